@@ -17,7 +17,14 @@ var ClickHouse = Server{Name: "clickhouse", System: "clickhouse", dropOptions: "
 // ClickHouseHTTPVariable names the variable that holds ClickHouse's HTTP address.
 const ClickHouseHTTPVariable = "INTACT_TEST_CLICKHOUSE_HTTP_URL"
 
-func runClickHouse(ctx context.Context, db Database, sql string) ([][]string, error) {
+// InsertClickHouse runs an INSERT that ends in a FORMAT clause, with data in that format.
+func (db Database) InsertClickHouse(ctx context.Context, insert string, data io.Reader) error {
+	_, err := post(ctx, newSession(db), io.MultiReader(strings.NewReader(insert+"\n"), data))
+	return err
+}
+
+// newSession returns the endpoint of a new session.
+func newSession(db Database) string {
 	endpoint := url.URL{
 		Scheme: strings.TrimPrefix(db.HTTPURL.Scheme, "clickhouse+"),
 		User:   db.HTTPURL.User,
@@ -31,9 +38,14 @@ func runClickHouse(ctx context.Context, db Database, sql string) ([][]string, er
 			"output_format_csv_serialize_tuple_into_separate_columns": {"0"},
 		}.Encode(),
 	}
+	return endpoint.String()
+}
+
+func runClickHouse(ctx context.Context, db Database, sql string) ([][]string, error) {
+	session := newSession(db)
 	var rows [][]string
 	for _, statement := range splitStatements(sql) {
-		out, err := post(ctx, endpoint.String(), statement)
+		out, err := post(ctx, session, strings.NewReader(statement))
 		if err != nil {
 			return nil, err
 		}
@@ -42,8 +54,8 @@ func runClickHouse(ctx context.Context, db Database, sql string) ([][]string, er
 	return rows, nil
 }
 
-func post(ctx context.Context, endpoint, statement string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, strings.NewReader(statement))
+func post(ctx context.Context, endpoint string, statement io.Reader) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, statement)
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/intact-el/intact/internal/testbed"
+	"github.com/intact-el/intact/internal/testbed/client"
+)
+
+func open(t *testing.T, server client.Server, db *testbed.DB) client.Database {
+	t.Helper()
+	admin, err := server.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return admin.Sibling(db.Name)
+}
+
+func TestShapesAgreeOnBothServersAndTheCheckSeesALostRow(t *testing.T) {
+	for _, s := range shapes {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			s.rows = 12
+			summarize := func(db client.Database, sql string) []aggregate {
+				if err := db.Exec(t.Context(), sql); err != nil {
+					t.Fatal(err)
+				}
+				aggregates, err := s.summarize(t.Context(), db)
+				if err != nil {
+					t.Fatal(err)
+				}
+				return aggregates
+			}
+			mysql, postgres := open(t, client.MySQL, testbed.MySQL(t)), open(t, client.Postgres, testbed.Postgres(t))
+			want := summarize(postgres, s.fillPostgres())
+			if d := difference(want, summarize(mysql, s.fillMySQL())); d != "" {
+				t.Error(d)
+			}
+			if d := difference(want, summarize(mysql, "DELETE FROM "+table+" LIMIT 1")); d != "count(*) is 11, not 12" {
+				t.Errorf("after losing a row: %q", d)
+			}
+		})
+	}
+}
+
+func TestReportShowsMediansAndRatios(t *testing.T) {
+	got := reportRows("a-b", []*result{
+		{tool: "intact", runs: []usage{{9 * time.Second, time.Second, 1 << 20}, {time.Second, time.Second, 3 << 20}, {2 * time.Second, time.Second, 2 << 20}}},
+		{tool: "native", runs: []usage{{wall: 4 * time.Second}, {wall: 6 * time.Second}}},
+		{tool: "ingestr", fault: "failed"},
+	})
+	want := `| a-b | intact | 2.00 s | 1.00 s | 2 MiB | 1.00x | matches |
+| a-b | native | 5.00 s | - | - | 2.50x | matches |
+| a-b | ingestr | - | - | - | - | failed |
+`
+	if got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
