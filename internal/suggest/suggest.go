@@ -1,0 +1,44 @@
+// Package suggest finds the valid name that a user most likely meant.
+package suggest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/intact-el/intact/internal/types"
+)
+
+// longestCompared keeps the quadratic distance cheap on absurd input.
+const longestCompared = 128
+
+// Nearest returns the valid name closest to name, or "" if there are none.
+func Nearest(name string, valid []string) string {
+	name = strings.ToLower(name[:min(len(name), longestCompared)])
+	nearest, least := "", math.MaxInt
+	for _, candidate := range valid {
+		if distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
+}
+
+// Hint returns `; did you mean "x"?`, ready to end a message, or "" if there are no valid names.
+func Hint(name string, valid []string) string {
+	if len(valid) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", Nearest(name, valid))
+}
+
+// ForType adds the nearest type name to an error about an unknown one.
+func ForType(err error) error {
+	if unknown, ok := errors.AsType[*types.UnknownError](err); ok {
+		return fmt.Errorf("%w%s", err, Hint(unknown.Name, unknown.Known))
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package vector
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/intact-el/intact/internal/types"
+)
+
+// check runs a guard on Text, Bytes and JSON values.
+type check struct {
+	to     types.Type
+	guard  types.Guard
+	labels map[string]bool
+	json   jsonCheck
+}
+
+func newCheck(to types.Type, guard types.Guard) *check {
+	c := &check{to: to, guard: guard}
+	c.guard.Null = false
+	switch to.Kind {
+	case types.Text:
+		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.TrailingSpace
+	case types.JSON:
+		c.guard.Special &= types.NUL | types.WideNumber | types.RepeatedKey
+		if guard.Syntax {
+			c.guard.Special = ^to.Writable() & (types.NUL | types.WideNumber | types.RepeatedKey)
+		}
+	default:
+		c.guard.Special = 0
+	}
+	if guard.Labels {
+		c.labels = make(map[string]bool, len(to.Labels))
+		for _, label := range to.Labels {
+			c.labels[label] = true
+		}
+	}
+	return c
+}
+
+// clears reports whether one pass over a whole column shows that no value needs a look of its own.
+func (c *check) clears(data []byte) bool {
+	rest := c.guard
+	rest.Special &^= types.NUL
+	switch {
+	case rest.Any():
+		return false
+	case !c.guard.Special.Has(types.NUL):
+		return true
+	case c.to.Kind == types.JSON:
+		return !bytes.Contains(data, escapedNUL)
+	}
+	return bytes.IndexByte(data, 0) < 0
+}
+
+func (c *check) value(text []byte) Misfit {
+	guard := &c.guard
+	switch {
+	case c.to.Kind == types.JSON:
+		return c.json.value(text, guard)
+	case guard.Special.Has(types.InvalidUTF8) && !utf8.Valid(text):
+		return Misfit(types.InvalidUTF8)
+	case guard.Special.Has(types.NUL) && bytes.IndexByte(text, 0) >= 0:
+		return Misfit(types.NUL)
+	case guard.Special.Has(types.TrailingSpace) && len(text) > 0 && text[len(text)-1] == ' ':
+		return Misfit(types.TrailingSpace)
+	case guard.Length && !c.lengthFits(text):
+		return badLength
+	case guard.Repertoire && !inRepertoire(text, c.to.Repertoire):
+		return foreignCharacter
+	case guard.Labels && !c.labels[string(text)]:
+		return unknownLabel
+	case guard.Syntax && !wellFormedXML(text):
+		return badSyntax
+	}
+	return Fits
+}
+
+func (c *check) lengthFits(text []byte) bool {
+	length := int64(len(text))
+	if !c.to.Fixed && length <= c.to.Length { // no unit counts more than bytes do
+		return true
+	}
+	switch c.to.Unit {
+	case types.Characters:
+		length = int64(utf8.RuneCount(text))
+	case types.UTF16Units:
+		length = 0
+		for _, r := range String(text) {
+			length += int64(utf16.RuneLen(r))
+		}
+	}
+	return length == c.to.Length || !c.to.Fixed && length < c.to.Length
+}
+
+func inRepertoire(text []byte, repertoire types.Repertoire) bool {
+	for _, r := range String(text) {
+		if r < utf8.RuneSelf {
+			continue
+		}
+		if repertoire == types.ASCII || r > 0xFFFF {
+			return false
+		}
+		if _, ok := charmap.Windows1252.EncodeRune(r); repertoire == types.Windows1252 && !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func wellFormedXML(text []byte) bool {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	// The text is already UTF-8, whatever its declaration says.
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	for {
+		if _, err := decoder.Token(); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
