@@ -27,14 +27,18 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("testbed: ")
 	err := dispatch(os.Args[1:])
-	var exit *exec.ExitError
-	switch {
-	case errors.As(err, &exit) && errors.Unwrap(err) == nil && exit.ExitCode() > 0:
-		os.Exit(exit.ExitCode()) // the command has said what is wrong
-	case err != nil:
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
+
+// An exitCode is the failure of the user's command, which has itself said what is wrong.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 
 func dispatch(args []string) error {
 	if len(args) == 0 {
@@ -87,5 +91,9 @@ func run(ctx context.Context, program string, args []string) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 10 * time.Second
-	return cmd.Run()
+	err := cmd.Run()
+	if code := cmd.ProcessState.ExitCode(); code > 0 {
+		return exitCode(code)
+	}
+	return err
 }
