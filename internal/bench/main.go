@@ -99,7 +99,8 @@ func (b *bench) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The table is printed whole at the end, so that progress lines do not split it.
-	report := fmt.Sprintf("%s: %d rows of %d columns, medians of %d runs on %d cores\n\n%s",
+	var report strings.Builder
+	fmt.Fprintf(&report, "%s: %d rows of %d columns, medians of %d runs on %d cores\n\n%s",
 		b.shape.name, b.shape.rows, len(b.shape.columns), b.runs, runtime.NumCPU(), reportHeader)
 	var failures []error
 	for _, route := range b.routes {
@@ -110,7 +111,7 @@ func (b *bench) run() error {
 		if ctx.Err() != nil {
 			break
 		}
-		report += reportRows(route, results)
+		report.WriteString(reportRows(route, results))
 		for _, r := range results {
 			if r.tool == "intact" && r.fault != "" {
 				failures = append(failures, fmt.Errorf("%s: intact: %s", route, r.fault))
@@ -118,7 +119,7 @@ func (b *bench) run() error {
 		}
 	}
 	if b.runs > 0 {
-		fmt.Print(report)
+		fmt.Print(report.String())
 	}
 	return errors.Join(failures...)
 }
