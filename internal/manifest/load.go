@@ -1,0 +1,156 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/intact-el/intact/internal/fault"
+)
+
+// MaxFileSize is far above a manifest that names ten thousand tables.
+const MaxFileSize = 16 << 20
+
+// Load reads a manifest file, with ${NAME} taken from the environment.
+func Load(path string) (*Manifest, error) {
+	if strings.Contains(path, "://") {
+		return nil, fault.Refuse("this command takes a manifest file, not an address").Fix("To move tables between two addresses, use intact copy SOURCE SINK.")
+	}
+	text, err := readFile(path)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fault.Refuse("cannot read the manifest %s: %w", path, pathError.Err)
+	}
+	if len(text) > MaxFileSize {
+		return nil, fault.Refuse("%s is larger than %d MiB, so it is not a manifest", path, MaxFileSize>>20)
+	}
+	return Parse(text, path, os.LookupEnv)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+}
+
+// Parse reads a manifest's text. Path appears in errors, and anchors relative file addresses.
+func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Manifest, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, fault.Refuse("%s is not valid YAML: %s", path, strings.TrimPrefix(err.Error(), "yaml: ")).
+			Fix(`Indent with spaces, and put quotes around a value that starts with * or {, or that holds ": ".`)
+	}
+	if len(document.Content) == 0 {
+		return nil, fault.Refuse("%s is empty", path).Fix("A manifest needs source.url and sink.url; intact init SOURCE SINK writes one.")
+	}
+	root := document.Content[0]
+	checker := &checker{path: path, lookupEnv: lookupEnv, lines: map[*yaml.Node]Lines{}, expanded: map[*yaml.Node]bool{}}
+	if err := checker.check(root, reflect.TypeFor[Manifest](), "", Lines{}); err != nil {
+		return nil, err
+	}
+	m, err := decode(root, checker.lines)
+	if err != nil {
+		return nil, fault.Refuse("%s: %s", path, strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
+	}
+	m.Path = path
+	return m, m.Check()
+}
+
+// decode lays each table's keys over the defaults.
+func decode(root *yaml.Node, lines map[*yaml.Node]Lines) (*Manifest, error) {
+	var (
+		m     Manifest
+		nodes struct {
+			Defaults yaml.Node   `yaml:"defaults"`
+			Tables   []yaml.Node `yaml:"tables"`
+		}
+	)
+	if err := errors.Join(root.Decode(&m), root.Decode(&nodes)); err != nil {
+		return nil, err
+	}
+	linesOf := func(node *yaml.Node) Lines {
+		if node.Alias != nil {
+			node = node.Alias
+		}
+		if len(node.Content) == 0 {
+			return nil
+		}
+		return lines[node.Content[0]]
+	}
+	m.Defaults.Lines = Lines{}
+	for key, place := range linesOf(&nodes.Defaults) {
+		place.Shared = true
+		m.Defaults.Lines[key] = place
+	}
+	m.Tables = make([]Table, len(nodes.Tables))
+	for i, node := range nodes.Tables {
+		table := &m.Tables[i]
+		if err := errors.Join(nodes.Defaults.Decode(table), node.Decode(table)); err != nil {
+			return nil, err
+		}
+		table.Lines = maps.Clone(m.Defaults.Lines)
+		maps.Copy(table.Lines, linesOf(&node))
+	}
+	return &m, nil
+}
+
+// Check refuses a manifest whose keys, each valid alone, do not make a whole.
+func (m *Manifest) Check() error {
+	for role, endpoint := range m.Endpoints() {
+		if (endpoint.URL == "") == (endpoint.ConnectionID == "") {
+			return fault.Refuse("%s%s needs exactly one of url and connection_id", m.Locate(Place{}), role)
+		}
+	}
+	if m.Defaults.Name != "" || m.Defaults.Query != "" {
+		return fault.Refuse("%sdefaults cannot have a name or a query", m.Locate(m.Defaults.Lines[""])).Fix("Put it in an entry under tables.")
+	}
+	if m.Workers > MaxWorkers {
+		return fault.Refuse("workers is %d; the most is %d", m.Workers, MaxWorkers)
+	}
+	for _, table := range m.Tables {
+		at := m.Locate(table.Lines[""])
+		switch {
+		case table.Name == "" && table.Query == "":
+			return fault.Refuse("%sa table needs a name or a query", at)
+		case table.Name == "" && (table.Into == "" || strings.Contains(table.Into, "{table}")):
+			return fault.Refuse("%sa query has no name for its target to take", at).Fix("Name the target with --into NAME, or into: NAME.")
+		}
+	}
+	return nil
+}
+
+// MaxWorkers bounds the workers key.
+const MaxWorkers = 256
+
+// Place is where a key stands in a manifest file. Its Line is 0 for a flag.
+type Place struct {
+	Line int
+	// Shared is set under defaults, where a key serves many tables.
+	Shared bool
+}
+
+// Lines maps the keys of a table's entry, such as "rename.total" or "columns.id", to their places.
+// The empty key is the entry itself.
+type Lines map[string]Place
+
+// Locate returns "file:line: ", to start a message, or "" if there is no file.
+func (m *Manifest) Locate(place Place) string { return locate(m.Path, place.Line) }
+
+func locate(path string, line int) string {
+	switch {
+	case path == "":
+		return ""
+	case line == 0:
+		return path + ": "
+	}
+	return fmt.Sprintf("%s, line %d: ", path, line)
+}
