@@ -1,9 +1,26 @@
 // Package builtin lists the connectors that intact is built with.
 package builtin
 
-import "github.com/intact-el/intact/internal/connector"
+import (
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/bigquery"
+	"github.com/intact-el/intact/internal/connector/kafka"
+	"github.com/intact-el/intact/internal/connector/mongodb"
+	"github.com/intact-el/intact/internal/connector/mssql"
+	"github.com/intact-el/intact/internal/connector/oracle"
+	"github.com/intact-el/intact/internal/connector/sesam"
+	"github.com/intact-el/intact/internal/connector/spark"
+)
 
 // Drivers returns every connector. A new one is a folder and a line here.
 func Drivers() connector.Registry {
-	return connector.Registry{}
+	return connector.Registry{
+		mssql.Driver(),
+		oracle.Driver(),
+		bigquery.Driver(),
+		kafka.Driver(),
+		mongodb.Driver(),
+		spark.Driver(),
+		sesam.Driver(),
+	}
 }

@@ -14,6 +14,11 @@ func (c Catalog) AddPlain(system, native string, t Type, aliases ...string) {
 	c.Add(Plain(t.Named(system, native)), append(aliases, native)...)
 }
 
+// AnyArguments is the maker of a type whose domain is the same whatever its arguments.
+func AnyArguments(t Type) Maker {
+	return func(Declaration) (Type, error) { return t, nil }
+}
+
 // AsClosed returns t as a type that takes values only from itself.
 func (t Type) AsClosed() Type {
 	t.Closed = true

@@ -1,0 +1,13 @@
+// Package oracle knows the types of Oracle Database.
+package oracle
+
+import "github.com/intact-el/intact/internal/connector"
+
+const system = "oracle"
+
+// Driver returns the system's entry in the registry.
+func Driver() connector.Driver {
+	return connector.Driver{System: system, Schemes: []string{"oracle"}, SourceDialect: dialect{}}
+}
+
+type dialect struct{}
