@@ -72,6 +72,9 @@ func (m *Manifest) Jobs(listings []connector.Listing, only []string) ([]Job, err
 			jobs = append(jobs, Job{Table: entry})
 			continue
 		}
+		if entry.Scratch {
+			byName[entry.Name] = connector.Listing{Name: connector.TableName{Name: entry.Name}}
+		}
 		if listing, named := byName[entry.Name]; named {
 			jobs = append(jobs, Job{Table: entry, Listing: listing})
 			continue

@@ -1,7 +1,11 @@
 // Package manifest holds what a user asks for: two endpoints, and the tables to move between them.
 package manifest
 
-import "github.com/intact-el/intact/internal/connector"
+import (
+	"reflect"
+
+	"github.com/intact-el/intact/internal/connector"
+)
 
 // Manifest is a file of the user's, or the flags of copy.
 type Manifest struct {
@@ -58,7 +62,12 @@ type Table struct {
 
 	// Lines locates the entry's keys in the file.
 	Lines Lines `yaml:"-"`
+	// Scratch marks a table of intact's own, which no listing shows and whose name is reserved.
+	Scratch bool `yaml:"-"`
 }
+
+// ReplacesAll reports whether a run leaves none of the target's earlier rows.
+func (t Table) ReplacesAll() bool { return t.Strategy == "" || t.Strategy == FullRefresh }
 
 // Contract states what columns mean, whatever the source says.
 type Contract struct {
@@ -86,6 +95,17 @@ type Design struct {
 	Settings    map[string]string       `yaml:"settings"`
 	Indexes     []connector.Index       `yaml:"indexes"`
 	ClusterBy   List                    `yaml:"cluster_by"`
+}
+
+// Keys lists the keys that are stated, other than columns.
+func (d Design) Keys() []string {
+	var keys []string
+	for field, value := range reflect.ValueOf(d).Fields() {
+		if key := field.Tag.Get("yaml"); key != "columns" && value.Len() > 0 {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // ColumnDesign overrides a column's type, by sink system.

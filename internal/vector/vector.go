@@ -88,6 +88,13 @@ func (v *Vector) Reset() {
 	}
 }
 
+// View returns a vector that shares v's values, and whose rows can be made NULL without changing v.
+func (v *Vector) View() *Vector {
+	view := *v
+	view.nulls = slices.Clone(v.nulls)
+	return &view
+}
+
 // Len returns the number of values.
 func (v *Vector) Len() int {
 	if v.Width == 0 {

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/types"
+)
+
+// refuseUnsupported turns the columns that cannot land into problems, with all vendor types in one.
+func (t *Table) refuseUnsupported() {
+	var vendors, contracts strings.Builder
+	for _, d := range t.Decisions {
+		switch {
+		case d.Verdict != types.Unsupported:
+		case d.Source.Type.Vendor != nil && !d.chosen && d.Rule.VendorTypes != manifest.VendorText:
+			fmt.Fprintf(&vendors, "\n  %q (%s): %s", d.Source.Name, d.Source.Type.Native, d.Reason)
+			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", yamlText(d.Source.Name), yamlText(d.value.String()))
+		default:
+			t.refuse("column %q (%s): %s", d.Source.Name, describe(d.Source.Type), d.Reason).
+				Fix("Give it another type with %s, or leave it out with --exclude-columns.", flag("type", d.Source.Name, "TYPE"))
+		}
+	}
+	if vendors.Len() > 0 {
+		t.refuse("these columns are %s:%s", RequiresPolicy, vendors.String()).
+			Fix("Land them all as text with --vendor-types text (schema_contract: {vendor_types: text}), or one by one:\n  schema_contract:\n    columns:%s", contracts.String())
+	}
+}
+
+// Remedy says how to land a value that d refuses. Lands reports whether the value survives another decision.
+func (t *Table) Remedy(d Decision, isNull bool, lands func(Decision) bool) string {
+	name := d.Source.Name
+	if isNull && d.Rule.Key {
+		return "A key cannot be NULL: choose another with --unique-key, or leave such rows out with --where."
+	}
+	if fresh := d.Into(d.landing); t.Existing != nil && !d.Target.Type.SameNative(d.landing) && lands(fresh) || isNull && d.landing.Nullable {
+		return fmt.Sprintf("Alter the target's column to %s, or let intact do it with:\n  schema_evolution: {mode: widening}", describe(d.landing))
+	}
+	if isNull {
+		return "Remove the column's nullable: false or its target_type, or leave such rows out with --where."
+	}
+	var remedy strings.Builder
+	if contract, ok := t.landingContract(d, lands); ok {
+		if d.Rule.TargetType != "" {
+			remedy.WriteString("Remove the column's target_type. ")
+		}
+		fmt.Fprintf(&remedy, "To land it exactly, add %s, or in the manifest:\n%s\n", flag("type", name, contract), contractLines(name, "type", contract))
+	}
+	if d.Rule.allowsNull() {
+		fmt.Fprintf(&remedy, "To store such values as NULL and count them, add %s, or in the manifest:\n%s\n",
+			flag("on-unfit", name, "null"), contractLines(name, "on_unfit", "null"))
+	}
+	return remedy.String() + "To leave such rows out, use --where."
+}
+
+// landingContract finds the closest contract type under which a value arrives.
+func (t *Table) landingContract(d Decision, lands func(Decision) bool) (string, bool) {
+	candidates := []string{d.Source.Type.String(), "string", "binary"}
+	if d.Source.Type.Kind == types.Date {
+		candidates[0] = "timestamp(0)"
+	}
+	for _, candidate := range candidates {
+		rule := d.Rule
+		rule.TargetType = ""
+		if rule.Contract.Type.UnmarshalText([]byte(candidate)) != nil {
+			continue
+		}
+		if other := Decide(t.Pair, d.Source, rule); other.Verdict != types.Unsupported && other.Read.Kind == d.Read.Kind && lands(other) {
+			return candidate, true
+		}
+	}
+	return "", false
+}
+
+func typeChangeRemedy(d Decision, column connector.Column) string {
+	return fmt.Sprintf("The choices are:\n"+
+		"  convert values to the target's type, checking each: %s\n"+
+		"  continue in the column %s: schema_evolution: {on_type_change: new_column}\n"+
+		"  alter the column to %s, or drop the target so that it is made again",
+		flag("type", d.Source.Name, column.Type.String()), VariantPrefix+column.Name, d.landing.Native)
+}
+
+func renameRemedy(column string) string {
+	return fmt.Sprintf("Give it another name with %s, or in the manifest:\n  rename: {%s: NEW_NAME}", flag("rename", column, "NEW_NAME"), yamlText(column))
+}
+
+func contractLines(column, key, value string) string {
+	return fmt.Sprintf("  schema_contract:\n    columns:\n      %s: {%s: %s}", yamlText(column), key, yamlText(value))
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func yamlText(text string) string {
+	if plainWord.MatchString(text) && !strings.EqualFold(text, "null") {
+		return text
+	}
+	return strconv.Quote(strings.ReplaceAll(text, "${", "$${"))
+}
+
+// flag returns "--name column=value", quoted so that it can be pasted into a shell.
+func flag(name, column, value string) string {
+	argument := column + "=" + value
+	if !plainWord.MatchString(column) || !plainWord.MatchString(value) {
+		argument = "'" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
+	}
+	return "--" + name + " " + argument
+}

@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
+)
+
+// Request is everything that the plan of one table depends on.
+type Request struct {
+	Pair Pair
+	Job  manifest.Job
+	// Fidelity is the source's type_fidelity.
+	Fidelity manifest.Fidelity
+	Source   connector.SourceTable
+	// Existing is nil for a new target.
+	Existing *connector.Target
+	Past     Past
+}
+
+// Past is what earlier runs did to the existing target.
+type Past struct {
+	// Created is set if intact made the table.
+	Created bool
+	// Written maps each column of the last load to the type that its source had then.
+	Written map[string]string
+}
+
+// Table is the plan of one table. It can run only if it has no Problems.
+type Table struct {
+	Request
+	// Read is what the source is asked for.
+	Read connector.Columns
+	// Decisions are in the order of Load.Columns.
+	Decisions []Decision
+	Load      connector.Load
+	Drift     []Drift
+	Problems  []*fault.Error
+}
+
+// New plans a table.
+func New(request Request) *Table {
+	target := request.TargetName()
+	t := &Table{Request: request, Load: connector.Load{
+		Target: target, Staging: StagingName(target, "stage"), Existing: request.Existing,
+		BypassViews: request.Job.MaterializedViews == manifest.ViewsBypass,
+	}}
+	if t.Existing != nil && t.Existing.Location != "" && t.Existing.Location == t.Source.Location {
+		t.refuse("the source and the target are the same table").Fix("Name another target with --into, or another sink.")
+		return t
+	}
+	selected := t.selectColumns()
+	key := t.chooseKey(selected)
+	for _, column := range selected {
+		t.decide(column, slices.Contains(key, column.Name))
+	}
+	t.refuseUnsupported()
+	if t.Existing != nil {
+		t.reconcile()
+	}
+	for _, d := range t.Decisions {
+		t.Load.Columns = append(t.Load.Columns, d.Target)
+		if t.Read.Index(d.Source.Name) < 0 {
+			read := d.Source
+			read.Type = d.Read
+			t.Read = append(t.Read, read)
+		}
+	}
+	t.Load.Key = t.targetNames(key)
+	t.Load.Design = t.design()
+	t.checkNames()
+	return t
+}
+
+// TargetName returns the table that the job loads.
+func (r *Request) TargetName() connector.TableName {
+	return r.Job.TargetName(r.Pair.Dialect.Capabilities().Schemas)
+}
+
+// StagingName returns the name of a working table of a target. It is short enough for any
+// sink, and the same on every run, so that a run clears what a dead one left.
+func StagingName(target connector.TableName, purpose string) connector.TableName {
+	return target.Sibling(fmt.Sprintf("%s%s__%016x", connector.OwnPrefix, purpose, xxh3.HashString(target.Name)))
+}
+
+// Written returns the Past.Written that this load leaves.
+func (t *Table) Written() map[string]string {
+	written := make(map[string]string, len(t.Decisions))
+	for _, d := range t.Decisions {
+		written[d.Target.Name] = d.signature()
+	}
+	return written
+}
+
+func (t *Table) refuse(format string, args ...any) *fault.Error {
+	problem := fault.Refuse(format, args...)
+	t.Problems = append(t.Problems, problem)
+	return problem
+}
+
+func (t *Table) selectColumns() connector.Columns {
+	var selected connector.Columns
+	for _, name := range t.Job.Columns {
+		if i := t.Source.Columns.Index(name); i >= 0 && selected.Index(name) < 0 {
+			selected = append(selected, t.Source.Columns[i])
+		}
+	}
+	if len(t.Job.Columns) == 0 {
+		selected = slices.Clone(t.Source.Columns)
+	}
+	selected = slices.DeleteFunc(selected, func(c connector.Column) bool { return slices.Contains(t.Job.ExcludeColumns, c.Name) })
+	if len(selected) == 0 {
+		t.refuse("no column is left to copy").Fix("Check columns and exclude_columns.")
+	}
+	return selected
+}
+
+// chooseKey returns the source columns of the key. Part of a primary key is no key.
+func (t *Table) chooseKey(selected connector.Columns) []string {
+	unselected := func(name string) bool { return selected.Index(name) < 0 }
+	if len(t.Job.UniqueKey) == 0 {
+		if slices.ContainsFunc(t.Source.Key, unselected) {
+			return nil
+		}
+		return t.Source.Key
+	}
+	if i := slices.IndexFunc(t.Job.UniqueKey, unselected); i >= 0 {
+		t.refuse("unique_key names %q, which is not among the columns that are copied", t.Job.UniqueKey[i])
+		return nil
+	}
+	return t.Job.UniqueKey
+}
+
+func (t *Table) decide(column connector.Column, key bool) {
+	d := Decide(t.Pair, column, Rule{
+		Contract:    t.Job.Contract.Columns[column.Name],
+		Fidelity:    t.Fidelity,
+		TargetType:  t.Job.Design.Columns[column.Name].TargetType[t.Pair.Sink],
+		VendorTypes: t.Job.Contract.VendorTypes,
+		Enforcement: t.Job.Contract.Enforcement,
+		Key:         key,
+	})
+	d.Target.Name = cmp.Or(t.Job.Rename[column.Name], column.Name)
+	t.Decisions = append(t.Decisions, d)
+	if offset, ok := d.OffsetColumn(t.Pair); ok {
+		t.Decisions = append(t.Decisions, offset)
+	}
+}
+
+// Find returns the decision for a source column.
+func (t *Table) Find(source string) (Decision, bool) {
+	i := slices.IndexFunc(t.Decisions, func(d Decision) bool { return d.Source.Name == source })
+	if i < 0 {
+		return Decision{}, false
+	}
+	return t.Decisions[i], true
+}
+
+// targetNames returns the names that source columns have in the target. Anything else stays as it is.
+func (t *Table) targetNames(names []string) []string {
+	renamed := slices.Clone(names)
+	for i, name := range names {
+		if d, ok := t.Find(name); ok {
+			renamed[i] = d.Target.Name
+		}
+	}
+	return renamed
+}
+
+func (t *Table) design() connector.Design {
+	stated := t.Job.Design
+	design := connector.Design{
+		Engine: stated.Engine, PartitionBy: stated.PartitionBy, TTL: stated.TTL,
+		OrderBy: t.targetNames(stated.OrderBy), ClusterBy: t.targetNames(stated.ClusterBy),
+	}
+	for _, name := range slices.Sorted(maps.Keys(stated.Settings)) {
+		design.Settings = append(design.Settings, connector.Setting{Name: name, Value: stated.Settings[name]})
+	}
+	for _, index := range stated.Indexes {
+		index.Columns = t.targetNames(index.Columns)
+		design.Indexes = append(design.Indexes, index)
+	}
+	for _, key := range stated.Keys() {
+		if !slices.Contains(t.Pair.Dialect.Capabilities().Design, key) {
+			t.refuse("physical_design.%s means nothing in %s", key, t.Pair.Sink).Fix("Remove it.")
+		}
+	}
+	return design
+}
