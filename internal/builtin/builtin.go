@@ -7,6 +7,7 @@ import (
 	"github.com/intact-el/intact/internal/connector/kafka"
 	"github.com/intact-el/intact/internal/connector/mongodb"
 	"github.com/intact-el/intact/internal/connector/mssql"
+	"github.com/intact-el/intact/internal/connector/mysql"
 	"github.com/intact-el/intact/internal/connector/oracle"
 	"github.com/intact-el/intact/internal/connector/sesam"
 	"github.com/intact-el/intact/internal/connector/spark"
@@ -15,6 +16,7 @@ import (
 // Drivers returns every connector. A new one is a folder and a line here.
 func Drivers() connector.Registry {
 	return connector.Registry{
+		mysql.Driver(),
 		mssql.Driver(),
 		oracle.Driver(),
 		bigquery.Driver(),

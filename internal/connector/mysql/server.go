@@ -1,0 +1,75 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// release is a product and its version. The zero value stands for any current server.
+type release struct {
+	mariaDB bool
+	version [3]int
+}
+
+func parseRelease(text string) release {
+	r := release{mariaDB: strings.Contains(text, "MariaDB")}
+	if r.mariaDB {
+		text = strings.TrimPrefix(text, "5.5.5-") // put there for old replicas
+	}
+	_, _ = fmt.Sscanf(text, "%d.%d.%d", &r.version[0], &r.version[1], &r.version[2]) // a suffix may follow any part
+	return r
+}
+
+func (r release) String() string {
+	product := "MySQL"
+	if r.mariaDB {
+		product = "MariaDB"
+	}
+	return fmt.Sprintf("%s %d.%d.%d", product, r.version[0], r.version[1], r.version[2])
+}
+
+func (r release) known() bool { return r != release{} }
+
+func (r release) mysqlSince(version ...int) bool {
+	return !r.mariaDB && slices.Compare(r.version[:], version) >= 0
+}
+
+func (r release) mariaDBSince(version ...int) bool {
+	return r.mariaDB && slices.Compare(r.version[:], version) >= 0
+}
+
+// hasType reports whether a server has one of the types that not all have.
+func (r release) hasType(name string) bool {
+	switch name {
+	case "inet6":
+		return !r.known() || r.mariaDBSince(10, 5)
+	case "uuid":
+		return !r.known() || r.mariaDBSince(10, 7)
+	case "inet4":
+		return !r.known() || r.mariaDBSince(10, 10)
+	case "vector":
+		return !r.known() || r.mysqlSince(9) || r.mariaDBSince(11, 7)
+	}
+	return true
+}
+
+// keyCollation compares text byte by byte, trailing spaces included where the server can.
+func (r release) keyCollation() string {
+	switch {
+	case r.mariaDB:
+		return "utf8mb4_nopad_bin"
+	case !r.known() || r.mysqlSince(8, 0, 17):
+		return "utf8mb4_0900_bin"
+	}
+	return "utf8mb4_bin"
+}
+
+// dialect is the types of one server or, as its zero value, of MySQL and MariaDB together.
+type dialect struct {
+	release
+	// collations is nil where no server was asked.
+	collations *collations
+	// foldsTableNames is set where lower_case_table_names is not 0.
+	foldsTableNames bool
+}
