@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/bigquery"
+	"github.com/intact-el/intact/internal/connector/clickhouse"
 	"github.com/intact-el/intact/internal/connector/kafka"
 	"github.com/intact-el/intact/internal/connector/mongodb"
 	"github.com/intact-el/intact/internal/connector/mssql"
@@ -17,6 +18,7 @@ import (
 func Drivers() connector.Registry {
 	return connector.Registry{
 		mysql.Driver(),
+		clickhouse.Driver(),
 		mssql.Driver(),
 		oracle.Driver(),
 		bigquery.Driver(),

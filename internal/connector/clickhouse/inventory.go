@@ -1,0 +1,113 @@
+package clickhouse
+
+import (
+	"strings"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/types"
+)
+
+// specimen takes literals and their canonical texts in turn.
+func specimen(native string, pairs ...string) connector.Specimen {
+	s := connector.Specimen{Native: native}
+	for i := 0; i < len(pairs); i += 2 {
+		s.Values = append(s.Values, connector.Sample{Literal: pairs[i], Text: pairs[i+1]})
+	}
+	return s
+}
+
+// spelled returns a specimen whose values the server reads from their canonical text.
+func spelled(native string, texts ...string) connector.Specimen {
+	var pairs []string
+	for _, text := range texts {
+		pairs = append(pairs, "CAST("+syntax.Text(text)+" AS "+native+")", text)
+	}
+	return specimen(native, pairs...)
+}
+
+// instants returns a specimen of timestamps with scale digits, given as clock times in UTC.
+func instants(native, scale string, clocks ...string) connector.Specimen {
+	var pairs []string
+	for _, clock := range clocks {
+		pairs = append(pairs, "toDateTime64('"+clock+"', "+scale+", 'UTC')", clock+"+00:00")
+	}
+	return specimen(native, pairs...)
+}
+
+func (d dialect) Inventory() []connector.Specimen {
+	all := []connector.Specimen{spelled("Bool", "false", "true")}
+	for bits := 8; bits <= 256; bits *= 2 {
+		for _, t := range []types.Type{types.NewInt(bits), types.NewUint(bits)} {
+			least, greatest := t.Bounds()
+			all = append(all, spelled(spell(t), least.String(), greatest.String()))
+		}
+	}
+	for _, t := range []types.Type{decimal(9, 2), decimal(18, 4), decimal(38, 10), decimal(76, 30)} {
+		greatest := strings.Repeat("9", t.Precision-t.Scale) + "." + strings.Repeat("9", t.Scale)
+		all = append(all, spelled(t.Native, greatest, "-"+greatest, "-0."+strings.Repeat("0", t.Scale-1)+"1"))
+	}
+	firstYear, lastYear := "0001", "9999"
+	if d.shortCalendar {
+		firstYear, lastYear = "1900", "2299"
+	}
+	all = append(all,
+		specimen("BFloat16", "1.5", "1.5", "-256", "-256"),
+		specimen("Float32", "toFloat32(16777216)", "16777216", "toFloat32(1.2345678)", "1.2345678",
+			"toFloat32(3.4028234663852886e38)", "3.4028235e+38", "nan", "NaN", "-inf", "-Infinity"),
+		specimen("Float64", "toFloat64(1.7976931348623157e308)", "1.7976931348623157e+308", "toFloat64(0.30000000000000004)", "0.30000000000000004",
+			"toFloat64(1e-300)", "1e-300", "nan", "NaN", "inf", "Infinity"),
+		spelled("String", "", " padded ", `\N`, "a\tb\nc\rd'e\"f", "🙂 漢字", "a\x00b"),
+		spelled("FixedString(4)", "abcd", "🙂", "a\x00\x00\x00"),
+		spelled("LowCardinality(String)", "", "red", "red"),
+		spelled("Nullable(Int32)", "-1", "0"),
+		spelled("LowCardinality(Nullable(String))", "", "NULL"),
+		spelled("SimpleAggregateFunction(sum, UInt64)", "0", "18446744073709551615"),
+		spelled(`Enum8('' = -128, 'it\'s' = 0, '2' = 127)`, "", "it's", "2"),
+		spelled("Enum16('low' = -32768, 'high' = 32767)", "low", "high"),
+		spelled("UUID", "01020304-0506-0708-090a-0b0c0d0e0f10", "ffffffff-ffff-ffff-ffff-ffffffffffff"),
+		spelled("IPv4", "0.0.0.0", "192.0.2.1", "255.255.255.255"),
+		spelled("IPv6", "::", "2001:db8::1", "::ffff:192.0.2.1", "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"),
+		spelled("Date", "1970-01-01", "2149-06-06"),
+		spelled("Date32", "1900-01-01", "1955-05-05", "2299-12-31"),
+		instants("DateTime", "0", "1970-01-01 00:00:00", "2106-02-07 06:28:15"),
+		instants("DateTime('Europe/Berlin')", "0", "2024-10-27 00:30:00", "2024-10-27 01:30:00"),
+		instants("DateTime64(3)", "3", "1969-12-31 23:59:59.999", "2024-11-03 06:30:00.001"),
+		instants("DateTime64(6, 'UTC')", "6", firstYear+"-01-01 00:00:00.000000", "2024-03-10 02:30:00.000001", lastYear+"-12-31 23:59:59.999999"),
+		instants("DateTime64(9, 'UTC')", "9", "1900-01-01 00:00:00.000000001", "2262-04-11 23:47:16.854775807"),
+		spelled("Time", "00:00:00", "-999:59:59", "999:59:59"),
+		spelled("Time64(6)", "23:59:59.999999", "-00:00:00.500000", "999:59:59.999999"),
+	)
+	return append(all, vendorSpecimens()...)
+}
+
+func vendorSpecimens() []connector.Specimen {
+	const (
+		line, lineJSON       = "[(0, 0), (1.5, 2)]", "[[0,0],[1.5,2]]"
+		polygon, polygonJSON = "[[(0, 0), (1, 0), (0, 1), (0, 0)]]", "[[[0,0],[1,0],[0,1],[0,0]]]"
+	)
+	return []connector.Specimen{
+		specimen("Array(Nullable(UInt64))", "[]", "[]", "[18446744073709551615, NULL]", "[18446744073709551615,null]"),
+		specimen("Array(Array(Float64))", "[[0.30000000000000004, nan], [], [-inf]]", `[[0.30000000000000004,"nan"],[],["-inf"]]`),
+		specimen("Tuple(String, Int8)", `('a/"b', -1)`, `["a/\"b",-1]`),
+		specimen("Tuple(at DateTime, price Decimal(38, 20))", "(1730615400, '0.12345678901234567891')", `{"at":"2024-11-03T06:30:00Z","price":0.12345678901234567891}`),
+		specimen("Map(LowCardinality(String), UInt8)", "map()", "{}", "map('a', 1, 'b', 2)", `{"a":1,"b":2}`),
+		specimen("Variant(String, UInt64)", "CAST(toUInt64(42) AS Variant(String, UInt64))", `{"type":"UInt64","value":42}`,
+			"CAST('x' AS Variant(String, UInt64))", `{"type":"String","value":"x"}`),
+		specimen("Dynamic", "CAST(toInt16(42) AS Dynamic)", `{"type":"Int16","value":42}`,
+			"CAST(toDate('2024-02-29') AS Dynamic)", `{"type":"Date","value":"2024-02-29"}`),
+		spelled("JSON", "{}", `{"a":{"b":9007199254740993},"c":"x"}`),
+		specimen("Point", "(0.1234567890123456, -1e-300)", "[0.1234567890123456,-1e-300]"),
+		specimen("Ring", line, lineJSON),
+		specimen("LineString", line, lineJSON),
+		specimen("MultiLineString", "["+line+"]", "["+lineJSON+"]"),
+		specimen("Polygon", polygon, polygonJSON),
+		specimen("MultiPolygon", "["+polygon+"]", "["+polygonJSON+"]"),
+		specimen("Geometry", "CAST(CAST((1, 2) AS Point) AS Geometry)", `{"type":"Point","value":[1,2]}`),
+		specimen("QBit(Float32, 2)", "[1.5, -2]", "[1.5,-2]"),
+		specimen("AggregateFunction(sum, UInt8)", "initializeAggregation('sumState', toUInt8(7))", "0700000000000000"),
+		specimen("IntervalDay", "toIntervalDay(-3)", "-3"),
+		// A table flattens the first into arrays, and cannot have the second.
+		specimen("Nested(id UInt8, name String)"),
+		specimen("Nullable(Nothing)"),
+	}
+}
