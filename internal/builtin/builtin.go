@@ -12,6 +12,7 @@ import (
 	"github.com/intact-el/intact/internal/connector/oracle"
 	"github.com/intact-el/intact/internal/connector/sesam"
 	"github.com/intact-el/intact/internal/connector/spark"
+	"github.com/intact-el/intact/internal/connector/sqlite"
 )
 
 // Drivers returns every connector. A new one is a folder and a line here.
@@ -19,6 +20,7 @@ func Drivers() connector.Registry {
 	return connector.Registry{
 		mysql.Driver(),
 		clickhouse.Driver(),
+		sqlite.Driver(),
 		mssql.Driver(),
 		oracle.Driver(),
 		bigquery.Driver(),

@@ -49,6 +49,8 @@ func Compare(from, to Type) Fit {
 
 func compareValues(from, to Type) Fit {
 	switch {
+	case from.SameNative(to) && from.Kind == Opaque && to.Kind == Opaque:
+		return Fit{}
 	case from.SameNative(to) && from.Kind == to.Kind:
 		guard := Guard{Special: from.Special &^ to.Writable()}
 		if from.IsTemporal() { // a range can depend on the server's version
