@@ -20,7 +20,7 @@ func Decide(pair Pair, column connector.Column, rule Rule) Decision {
 		Category: AutoInferred, Rule: rule, value: column.Type,
 	}
 	departure := pair.departure(column.Type)
-	if departure.Vendor != nil {
+	if departure.Vendor != nil || departure.Ordinary {
 		d.Source.Type.Vendor = departure.Vendor
 	}
 	if column.Inferred {
@@ -46,7 +46,10 @@ func Decide(pair Pair, column connector.Column, rule Rule) Decision {
 	if vendor := d.Source.Type.Vendor; vendor != nil && !d.value.SameNative(d.landing) {
 		d.notes = append(d.notes, vendor.Class+" as "+vendor.Form)
 		if !d.chosen && rule.VendorTypes != manifest.VendorText {
-			return d.Into(d.landing).refused(describeVendor(vendor, pair))
+			if !departure.NoDefault {
+				d = d.Into(d.landing)
+			}
+			return d.refused(describeVendor(vendor, pair))
 		}
 		if !d.chosen {
 			d.Category = LogicalContract
@@ -91,7 +94,8 @@ func (d *Decision) land(pair Pair, departure departure) (types.Type, error) {
 		}
 		return landing, nil
 	}
-	if departure.Native != nil && !d.chosen && !rule.Key {
+	// Only the dialect knows which text a key can be.
+	if departure.Native != nil && !d.chosen && (!rule.Key || d.value.Kind != types.Text) {
 		landing, err := pair.Dialect.Parse(departure.Native(d.value))
 		return landing.OrNull(nullable), err
 	}
