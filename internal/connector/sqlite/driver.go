@@ -10,6 +10,7 @@ func Driver() connector.Driver {
 	return connector.Driver{
 		System: system, Schemes: []string{"sqlite", "sqlite3"},
 		SourceDialect: dialect{}, SinkDialect: sinkDialect{},
+		OpenSource: openSource, OpenSink: openSink,
 	}
 }
 
