@@ -34,6 +34,11 @@ func (m Moment) Before(other Moment) bool {
 	return m.Sec < other.Sec || m.Sec == other.Sec && m.Nano < other.Nano
 }
 
+// yearLength returns the characters of m's year, sign included.
+func (m Moment) yearLength() int {
+	return len(fmt.Sprintf("%.4d", time.Unix(m.Sec, 0).UTC().Year()))
+}
+
 // tick returns the resolution of a temporal type in nanoseconds.
 func (t Type) tick() int64 {
 	if t.Kind == Date {

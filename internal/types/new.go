@@ -68,10 +68,7 @@ func (t Type) textLength() int64 {
 	if t.Scale > 0 {
 		fraction = 1 + t.Scale
 	}
-	day := len("2006-01-02")
-	if t.Min.Before(StartOfYear(0)) || EndOfYear(9999).Before(t.Max) {
-		day += len("-000")
-	}
+	day := max(len("2006"), t.Min.yearLength(), t.Max.yearLength()) + len("-01-02")
 	length := 0
 	switch t.Kind {
 	case Bool:

@@ -113,7 +113,7 @@ func (c *Clock) ticks(m types.Moment) (int64, bool) {
 	switch {
 	case m.Sec > (math.MaxInt64-fraction)/c.perSecond:
 		return math.MaxInt64, false
-	case m.Sec < math.MinInt64/c.perSecond:
+	case m.Sec < (math.MinInt64+c.perSecond-fraction)/c.perSecond-1: // the first second is a partial one
 		return math.MinInt64, false
 	}
 	return m.Sec*c.perSecond + fraction, true

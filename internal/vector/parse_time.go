@@ -104,7 +104,7 @@ func timestampParser(t types.Type) Parser {
 		if c.take('-') {
 			sign = -1
 		}
-		year := sign * c.number(4, 7)
+		year := sign * c.number(4, 9)
 		c.expect('-')
 		month := c.number(2, 2)
 		c.expect('-')
