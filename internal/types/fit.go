@@ -51,7 +51,7 @@ func compareValues(from, to Type) Fit {
 	switch {
 	case from.SameNative(to) && from.Kind == Opaque && to.Kind == Opaque:
 		return Fit{}
-	case from.SameNative(to) && from.Kind == to.Kind:
+	case from.SameNative(to) && from.Kind == to.Kind, from.Unwrapped != "" && from.Unwrapped == to.Unwrapped && from.System == to.System:
 		guard := Guard{Special: from.Special &^ to.Writable()}
 		if from.IsTemporal() { // a range can depend on the server's version
 			guard.Range = exceedsMoments(from, to)

@@ -105,6 +105,8 @@ type Origin struct {
 	System string
 	// Native is the system's canonical spelling, valid in its DDL.
 	Native string
+	// Unwrapped, if set, is Native without wrappers such as Nullable, which change no value.
+	Unwrapped string
 	// Closed types hold fewer values than their domain can say (YEAR, inet,
 	// arrays), so as a target they take values only from the same type.
 	Closed bool

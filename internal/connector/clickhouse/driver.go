@@ -11,6 +11,6 @@ func Driver() connector.Driver {
 		System:        system,
 		Schemes:       []string{"clickhouse", "clickhouses", "clickhouse+native", "clickhouse+http", "clickhouse+https"},
 		SourceDialect: dialect{},
-		SinkDialect:   dialect{},
+		SinkDialect:   dialect{inUTC: true}, // a default installation; a connected sink asks its server
 	}
 }

@@ -31,6 +31,9 @@ var (
 
 func (d dialect) Parse(native string) (types.Type, error) {
 	t, err := catalog.Parse(native)
+	if err == nil && t.Closed && !t.Verbatim {
+		t.Unwrapped, _ = core(t.Native)
+	}
 	if err != nil || t.Kind != types.Timestamp {
 		return t, err
 	}
