@@ -18,6 +18,8 @@ type Job struct {
 	Listing connector.Listing
 	// Globbed is set where the entry serves other tables too.
 	Globbed bool
+	// Picked is set where the manifest has other jobs, which are not being run.
+	Picked bool
 }
 
 // Label is the job's name in messages and reports.
@@ -130,7 +132,11 @@ func pick(jobs []Job, only []string) ([]Job, error) {
 		}
 	}
 	pattern := compileGlobs(only...)
-	return slices.DeleteFunc(jobs, func(job Job) bool { return !selects(pattern, job) }), nil
+	picked := slices.DeleteFunc(jobs, func(job Job) bool { return !selects(pattern, job) })
+	for i := range picked {
+		picked[i].Picked = len(picked) < len(jobs)
+	}
+	return picked, nil
 }
 
 func qualified(listing connector.Listing) string {

@@ -14,8 +14,8 @@ import (
 // checkNames refuses names that the sink would change, or take for one another.
 func (t *Table) checkNames() {
 	can := t.Pair.Dialect.Capabilities()
-	if err := checkName(can.TableNames, t.Load.Target.Name); err != nil {
-		t.refuse("%s cannot have a table named %q: %v", t.Pair.Sink, t.Load.Target.Name, err).Fix("Name the target with --into NAME, or into: NAME.")
+	if err := CheckTargetName(t.Pair, t.Load.Target); err != nil {
+		t.refuse("%s cannot have a table named %q: %v", t.Pair.Sink, t.Load.Target, err).Fix("Name the target with --into NAME, or into: NAME.")
 	}
 	if strings.HasPrefix(t.Load.Target.Name, connector.OwnPrefix) && !t.Job.Scratch {
 		t.refuse("table names that start with %s are intact's own", connector.OwnPrefix).Fix("Name the target with --into NAME, or into: NAME.")
@@ -36,6 +36,17 @@ func (t *Table) checkNames() {
 		}
 		taken[folded] = d.Source.Name
 	}
+}
+
+// CheckTargetName says why a sink would refuse or change a table's name.
+func CheckTargetName(pair Pair, name connector.TableName) error {
+	rules := pair.Dialect.Capabilities().TableNames
+	if name.Schema != "" {
+		if err := checkName(rules, name.Schema); err != nil {
+			return err
+		}
+	}
+	return checkName(rules, name.Name)
 }
 
 // Fold returns the same text for names that a sink takes to be one.

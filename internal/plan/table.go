@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,7 +34,7 @@ type Past struct {
 	Written map[string]string
 }
 
-// Table is the plan of one table. It can run only if it has no Problems.
+// Table is the plan of one table. It can run only if Err returns nil.
 type Table struct {
 	Request
 	// Read is what the source is asked for.
@@ -42,7 +43,8 @@ type Table struct {
 	Decisions []Decision
 	Load      connector.Load
 	Drift     []Drift
-	Problems  []*fault.Error
+
+	problems []error
 }
 
 // New plans a table.
@@ -99,9 +101,12 @@ func (t *Table) Written() map[string]string {
 	return written
 }
 
+// Err returns everything that keeps the table from running.
+func (t *Table) Err() error { return errors.Join(t.problems...) }
+
 func (t *Table) refuse(format string, args ...any) *fault.Error {
 	problem := fault.Refuse(format, args...)
-	t.Problems = append(t.Problems, problem)
+	t.problems = append(t.problems, problem)
 	return problem
 }
 

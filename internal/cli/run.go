@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/report"
+)
+
+func (a *app) copyCommand() *cobra.Command {
+	var flags copyFlags
+	var dryRun, scan bool
+	command := &cobra.Command{
+		Use:   "copy SOURCE SINK",
+		Short: "Move tables, with no manifest",
+		Example: `  intact copy mysql://etl@db.example.com/shop clickhouse://etl@dw.example.com/shop
+  intact copy orders.csv sqlite:shop.db --type 'total=decimal(18,4)'`,
+		Args: arguments,
+		RunE: func(command *cobra.Command, args []string) error {
+			m, err := flags.build(args[0], args[1])
+			if err != nil {
+				return err
+			}
+			if dryRun || scan {
+				return a.withPlan(command.Context(), m, nil, a.showPlan(scan))
+			}
+			return a.withPlan(command.Context(), m, nil, a.run)
+		},
+	}
+	flags.addSelection(command.Flags())
+	flags.addLoading(command.Flags())
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
+	command.Flags().BoolVar(&scan, "scan", false, "as --dry-run, and also read the data for values that would not fit")
+	return command
+}
+
+func (a *app) runCommand() *cobra.Command {
+	return a.manifestCommand("run FILE", "Run a manifest", a.run)
+}
+
+// action is what a command does with planned tables.
+type action func(context.Context, *engine.Session, []*engine.Table) error
+
+// manifestCommand returns a command that plans the manifest FILE, or the tables that --table picks, and acts on them.
+func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
+	var only []string
+	command := &cobra.Command{
+		Use: use, Short: summary, Args: arguments,
+		RunE: func(command *cobra.Command, args []string) error {
+			m, err := manifest.Load(args[0])
+			if err != nil {
+				return err
+			}
+			return a.withPlan(command.Context(), m, only, act)
+		},
+	}
+	command.Flags().StringArrayVar(&only, "table", nil, "pick a table by `NAME` or glob; repeat it for more")
+	return command
+}
+
+func (a *app) withPlan(ctx context.Context, m *manifest.Manifest, only []string, act action) error {
+	// The program's own pages count toward the budget too.
+	debug.SetMemoryLimit(int64(cmp.Or(m.Memory, engine.DefaultMemory)) * 3 / 4)
+	ctx, cancel := engine.WithTimeout(ctx, m.Timeout)
+	defer cancel()
+	session, err := engine.Open(ctx, a.drivers, m)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	tables, err := session.Plan(ctx, only)
+	if err != nil {
+		return err
+	}
+	return act(ctx, session, tables)
+}
+
+func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
+	progress := newProgress(a.stderr)
+	result := session.Run(ctx, tables, progress)
+	progress.Close()
+	if a.format == report.JSON || engine.Refusal(tables) == nil {
+		if err := a.print(result); err != nil {
+			return err
+		}
+	}
+	if result.Class() == 0 {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var failures []string
+	for _, table := range result.Tables {
+		if table.Status == report.Failed {
+			failures = append(failures, table.Error)
+		}
+	}
+	return joined(result.Class(), failures)
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"cmp"
+	"runtime"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/vector"
+)
+
+// DefaultMemory is the budget of a run that states none.
+const DefaultMemory = 128 << 20
+
+const (
+	// copiesPerBatch is how often a lane's batch is in memory: as it is read, converted and
+	// encoded, each in a buffer that can have grown to twice its need, and some room for the rest.
+	copiesPerBatch = 8
+	// Larger batches than these only leave the processor's cache.
+	maxBatchRows  = 32 << 10
+	maxBatchBytes = 2 << 20
+	minBatchBytes = 256 << 10
+
+	// A table under both of these is read faster than a second reader could connect.
+	smallRows  = 50_000
+	smallBytes = 8 << 20
+)
+
+// budget shares workers, connections and memory among all tables. A lane is one
+// goroutine that reads, converts and writes, with one connection at each end.
+type budget struct {
+	lanes    int
+	perTable int
+	free     *semaphore.Weighted
+	batch    vector.Limits
+}
+
+func newBudget(m *manifest.Manifest) *budget {
+	cores := runtime.GOMAXPROCS(0)
+	// Small tables wait on round trips, so more of them run at once than there are cores.
+	lanes := cmp.Or(m.Workers, min(max(2*cores, 4), 8))
+	if most := m.Source.MaxConnections; most > 0 {
+		lanes = min(lanes, most)
+	}
+	if most := m.Sink.MaxConnections; most > 1 {
+		lanes = min(lanes, most-1)
+	}
+	memory := int(cmp.Or(m.Memory, DefaultMemory))
+	lanes = min(lanes, memory/(copiesPerBatch*minBatchBytes))
+	return &budget{
+		lanes:    lanes,
+		perTable: min(lanes, cmp.Or(m.Workers, max(cores, 2))),
+		free:     semaphore.NewWeighted(int64(lanes)),
+		batch:    vector.Limits{Rows: maxBatchRows, Bytes: min(maxBatchBytes, memory/(copiesPerBatch*lanes))},
+	}
+}
+
+// lanesFor returns how many lanes a table is worth.
+func (b *budget) lanesFor(table connector.SourceTable) int {
+	known := table.Rows >= 0 || table.Bytes >= 0
+	if table.Serial != "" || known && table.Rows < smallRows && table.Bytes < smallBytes {
+		return 1
+	}
+	return b.perTable
+}

@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/plan"
+	"github.com/intact-el/intact/internal/state"
+	"github.com/intact-el/intact/internal/strategy"
+	"github.com/intact-el/intact/internal/suggest"
+)
+
+// Table is one job, planned against its source and target as they were last seen.
+type Table struct {
+	Job    manifest.Job
+	Target connector.TableName
+	// Err says why the table cannot run. Unless its class is fault.Refused, it stops no other table.
+	Err error
+
+	// Plan is nil if the source or the target could not be described.
+	Plan      *plan.Table
+	Selection connector.Selection
+	State     state.Target
+	Course    strategy.Course
+	// Script is what the sink would run.
+	Script connector.Script
+
+	source connector.SourceTable
+}
+
+// Plan plans the manifest's tables, or those that only names. It changes nothing.
+func (s *Session) Plan(ctx context.Context, only []string) ([]*Table, error) {
+	tables, err := s.Tables(ctx, only)
+	if err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.SetLimit(s.budget.lanes)
+	for _, t := range tables {
+		group.Go(func() error {
+			t.Err = s.prepare(ctx, t)
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, explainEnd(ctx, err)
+	}
+	return tables, s.checkMentions(tables)
+}
+
+// Tables returns the manifest's tables, or those that only names, with nothing but Job and Target set.
+func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
+	var listings []connector.Listing
+	if s.Manifest.NeedsListing() {
+		var err error
+		if listings, err = s.Source.Tables(ctx); err != nil {
+			return nil, explainEnd(ctx, fmt.Errorf("list the source's tables: %w", err))
+		}
+	}
+	jobs, err := s.Manifest.Jobs(listings, only)
+	if err != nil {
+		return nil, err
+	}
+	can := s.Sink.Dialect().Capabilities()
+	tables, taken := make([]*Table, len(jobs)), map[string]string{}
+	for i, job := range jobs {
+		tables[i] = &Table{Job: job, Target: job.TargetName(can.Schemas)}
+		name := plan.Fold(can.TableNames, tables[i].Target.Schema+"\x00"+tables[i].Target.Name)
+		if other, ok := taken[name]; ok {
+			return nil, fault.Refuse("%q and %q would both be loaded into %q", other, job.Label(), tables[i].Target).
+				Fix(`Give each its own name, such as with --into '{schema}_{table}', or pick one with --table.`)
+		}
+		taken[name] = job.Label()
+	}
+	return tables, nil
+}
+
+func (s *Session) prepare(ctx context.Context, t *Table) error {
+	t.Selection = connector.Selection{Table: t.Job.Listing.Name, Query: t.Job.Query, Where: t.Job.Where}
+	t.Selection.Declared = (&plan.Request{Job: t.Job}).Declared()
+	if err := s.describe(ctx, t); err != nil {
+		return err
+	}
+	return s.replan(ctx, t)
+}
+
+func (s *Session) describe(ctx context.Context, t *Table) (err error) {
+	t.source, err = s.Source.Describe(ctx, t.Selection)
+	return err
+}
+
+// replan looks at the target and its state, and plans against them.
+func (s *Session) replan(ctx context.Context, t *Table) error {
+	request := plan.Request{Pair: s.Pair(), Job: t.Job, Fidelity: s.Manifest.Source.Options.TypeFidelity, Source: t.source}
+	var err error
+	if plan.CheckTargetName(request.Pair, t.Target) == nil {
+		if request.Existing, err = s.Sink.Inspect(ctx, t.Target); err != nil {
+			return err
+		}
+	}
+	if t.State = (state.Target{}); request.Existing != nil {
+		if t.State, err = state.Load(ctx, s.Sink, t.Target); err != nil {
+			return err
+		}
+	}
+	last := t.State.Current(request.Existing)
+	if last != nil {
+		request.Past = plan.Past{Created: last.Created, Written: last.Columns}
+	}
+	if declared := request.Declared(); !containsKeys(t.Selection.Declared, declared) {
+		maps.Copy(t.Selection.Declared, declared)
+		if err := s.describe(ctx, t); err != nil {
+			return err
+		}
+		request.Source = t.source
+	}
+	t.Plan = plan.New(request)
+	source := state.SourceOf(s.From.Config.Address, t.Selection, t.source.Location)
+	t.Course, err = strategy.Plan(strategy.Request{Table: t.Plan, Source: source, Last: last})
+	if err = errors.Join(err, t.Plan.Err()); err != nil {
+		return err
+	}
+	t.Script, err = s.render(t)
+	return err
+}
+
+func containsKeys[V any](all, some map[string]V) bool {
+	for key := range some {
+		if _, ok := all[key]; !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// render returns the statements of a table's run, and gives the sink its chance to refuse them.
+func (s *Session) render(t *Table) (connector.Script, error) {
+	stage, err := s.Sink.Render(connector.CreateStaging{Load: t.Course.Load})
+	if err != nil {
+		return stage, err
+	}
+	script, err := s.Sink.Render(t.Course.Publish...)
+	script.Statements = slices.Concat(stage.Statements, script.Statements)
+	return script, err
+}
+
+// checkMentions refuses a column name that is misspelt. One that serves many tables need be in only one.
+func (s *Session) checkMentions(tables []*Table) error {
+	var all []string
+	complete := true
+	for _, t := range tables {
+		all = append(all, t.source.Columns.Names()...)
+		complete = complete && t.Plan != nil && !t.Job.Picked
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	for _, t := range tables {
+		for _, mention := range t.Job.Mentions() {
+			known, where := t.source.Columns.Names(), fmt.Sprintf("%q has no", t.Job.Label())
+			shared := t.Job.Globbed || mention.Place.Shared || mention.Place.Line == 0
+			if t.Plan == nil || shared && !complete {
+				continue
+			}
+			if shared && len(tables) > 1 {
+				known, where = all, "no table has a"
+			}
+			if !slices.Contains(known, mention.Column) {
+				return fault.Refuse("%s%s: %s column %q%s", s.Manifest.Locate(mention.Place), mention.Key, where, mention.Column, suggest.Hint(mention.Column, known))
+			}
+		}
+	}
+	return nil
+}
+
+// Refusal returns the error that keeps a run from starting, if any table was refused.
+func Refusal(tables []*Table) error {
+	var refusals []error
+	for _, t := range tables {
+		if t.Err != nil && fault.ClassOf(t.Err) == fault.Refused {
+			refusals = append(refusals, t.named(t.Err))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+func (t *Table) named(err error) error { return fmt.Errorf("table %q: %w", t.Job.Label(), err) }
