@@ -52,7 +52,10 @@ func (a *app) root() *cobra.Command {
 		a.copyCommand(),
 		a.planCommand(),
 		a.runCommand(),
-		group("schema", "Explain, infer and certify types"),
+		group("schema", "Explain, infer and certify types",
+			a.typeMatrixCommand(),
+			a.explainCommand(),
+		),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
