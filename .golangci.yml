@@ -22,6 +22,8 @@ linters:
         connectors:
           files: ["**/internal/connector/*/**", "!$test"]
           list-mode: lax
+          allow:
+            - github.com/intact-el/intact/internal/connector/file/ # its stores and formats
           deny:
             - pkg: github.com/intact-el/intact/internal/connector/
               desc: connectors never import each other

@@ -5,6 +5,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/bigquery"
 	"github.com/intact-el/intact/internal/connector/clickhouse"
+	"github.com/intact-el/intact/internal/connector/file"
 	"github.com/intact-el/intact/internal/connector/kafka"
 	"github.com/intact-el/intact/internal/connector/mongodb"
 	"github.com/intact-el/intact/internal/connector/mssql"
@@ -21,6 +22,7 @@ func Drivers() connector.Registry {
 		mysql.Driver(),
 		clickhouse.Driver(),
 		sqlite.Driver(),
+		file.Driver(),
 		mssql.Driver(),
 		oracle.Driver(),
 		bigquery.Driver(),

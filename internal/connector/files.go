@@ -1,12 +1,40 @@
 package connector
 
-// FileOptions say how files are spelled. Each is found from the file itself when it is empty.
+import (
+	"context"
+
+	"github.com/intact-el/intact/internal/infer"
+)
+
+// FileOptions say how files are spelled. All but Encoding are found from the file itself when they are empty.
 type FileOptions struct {
-	Format      string   `yaml:"format"`
-	Delimiter   string   `yaml:"delimiter"`
-	Encoding    string   `yaml:"encoding"`
-	HeaderRow   *int     `yaml:"header_row"`
-	DecimalMark string   `yaml:"decimal_mark"`
-	DateFormat  string   `yaml:"date_format"`
-	NullValues  []string `yaml:"null_values"`
+	Format    string `yaml:"format"`
+	Delimiter string `yaml:"delimiter"`
+	// Quote is the character around fields, or "none".
+	Quote    string `yaml:"quote"`
+	Encoding string `yaml:"encoding"`
+	// HeaderRow is the line of the column names, from 1; 0 says that there are none.
+	HeaderRow *int `yaml:"header_row"`
+	// KeepBlankRows reads a row of nothing but empty fields as NULLs, where it would be skipped.
+	KeepBlankRows bool     `yaml:"keep_blank_rows"`
+	DecimalMark   string   `yaml:"decimal_mark"`
+	DateFormat    string   `yaml:"date_format"`
+	NullValues    []string `yaml:"null_values"`
+}
+
+// Inferrer is a source whose types come from its values.
+type Inferrer interface {
+	Source
+	// Infer reads the values of a table, all of them if they have an end, and returns what they show.
+	Infer(ctx context.Context, table TableName) (Inference, error)
+}
+
+// Inference is a table's types, with the evidence for them.
+type Inference struct {
+	// Layout says how the source was read: "CSV, separated by semicolons, header on line 3".
+	Layout  string
+	Rows    int64
+	Columns Columns
+	// Evidence has an entry for each of Columns. It is empty where the source states its types.
+	Evidence []infer.Evidence
 }

@@ -1,0 +1,176 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/intact-el/intact/internal/connector/file/format"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
+)
+
+const (
+	// chunkBytes keeps a block's text and cells in the processor's cache.
+	chunkBytes = 256 << 10
+	// maxRecordBytes bounds a record, and so a field.
+	maxRecordBytes = 64 << 20
+	// raggedShown is how many ragged rows one error lists.
+	raggedShown = 5
+)
+
+// reader hands out a file in chunks of whole records. Only reading and finding a chunk's end
+// are done in turn; cutting it into cells, which is most of the work, is done in parallel.
+type reader struct {
+	*options
+	layout
+	path string
+
+	mu   sync.Mutex
+	text io.ReadCloser
+	// rest has been read but not handed out. It starts a record, on line.
+	rest []byte
+	line int
+	// ended is what the last read returned, and failed what every further chunk does.
+	ended, failed error
+}
+
+func (r *reader) Close() error { return r.text.Close() }
+
+func (r *reader) Next(block *infer.Block) error {
+	line, err := r.chunk(block)
+	if err != nil {
+		return err
+	}
+	block.File, block.Names, block.Cells, block.Lines = r.path, r.names, block.Cells[:0], block.Lines[:0]
+	if at := r.encoding.FirstInvalid(block.Data); at >= 0 {
+		return r.encoding.Invalid(r.placeOfEnd(block.Data[:at], line))
+	}
+	return r.cut(block, line)
+}
+
+// chunk puts the next whole records in block.Data, and returns their first line.
+func (r *reader) chunk(block *infer.Block) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.failed != nil {
+		return 0, r.failed
+	}
+	data := append(block.Data[:0], r.rest...)
+	for {
+		if r.ended == nil {
+			// Growing by a share of what is there keeps the search for a long record's end linear.
+			data, r.ended = readMore(r.text, data, max(r.chunkBytes-len(data), r.chunkBytes/2, len(data)/2))
+		}
+		end := len(data)
+		switch {
+		case r.ended == nil:
+			end = r.wholeRecords(data)
+		case errors.Is(r.ended, io.EOF):
+			r.failed = io.EOF
+		default:
+			r.failed = format.ReadError(r.placeOfEnd(data, r.line), r.ended)
+			return 0, r.failed
+		}
+		if end > 0 || r.ended != nil {
+			line := r.line
+			block.Data, r.rest = data[:end], append(r.rest[:0], data[end:]...)
+			r.line += bytes.Count(block.Data, []byte{r.newline})
+			return line, nil
+		}
+		if len(data) > maxRecordBytes {
+			r.failed = fault.Fail("%s: the record is longer than the limit of %d MiB", r.placeOfEnd(data, r.line), maxRecordBytes>>20).
+				Fix("Look for a quote that is never closed. If quotes are plain text in this file, add --quote none (quote).")
+			return 0, r.failed
+		}
+	}
+}
+
+// readMore appends n bytes to data, but none past what shows a record to be too long.
+// Unlike io.ReadFull it keeps a clean end apart from an unexpected one.
+func readMore(text io.Reader, data []byte, n int) (_ []byte, err error) {
+	end := min(len(data)+n, max(maxRecordBytes, len(data))+1)
+	for data = slices.Grow(data, end-len(data)); len(data) < end && err == nil; data = data[:len(data)+n] {
+		n, err = text.Read(data[len(data):end])
+	}
+	return data, err
+}
+
+func (r *reader) cut(block *infer.Block, line int) error {
+	var ragged []string
+	s, width := scanner{syntax: r.syntax, data: block.Data, line: line}, len(r.names)
+	for s.at < len(s.data) && len(ragged) < raggedShown {
+		line, start := s.line, len(block.Cells)
+		cells, fields, flaw := s.record(block.Cells, width)
+		switch {
+		case flaw != sound && ragged == nil:
+			return r.flawed(flaw, s.line, fields)
+		case flaw != sound:
+			s.at = len(s.data)
+		// With one column, an empty line is how a NULL is written.
+		case width > 1 && fields <= width && !(r.keepBlankRows && fields == width) && isBlank(block, cells[start:]):
+			block.Cells = cells[:start]
+		case fields != width:
+			ragged = append(ragged, fmt.Sprintf("%s: the row has %s, not %d", r.place(line, min(fields, width)+1), count(fields, "field"), width))
+			block.Cells = cells[:start]
+		default:
+			block.Cells, block.Lines = cells, append(block.Lines, line)
+		}
+	}
+	if ragged != nil {
+		return fault.Fail("%s", strings.Join(ragged, "\n")).Fix("Give each row a field for every column, and put quotes around a field that holds %s. "+
+			"The file was read as %s; if that is wrong, set --delimiter or --header-row (delimiter, header_row).", describeDelimiter(r.delimiter), r.Layout())
+	}
+	return nil
+}
+
+// isBlank reports whether a record is a line of spaces, or has nothing but empty fields.
+func isBlank(block *infer.Block, cells []infer.Cell) bool {
+	if len(cells) == 1 {
+		return cells[0].Form != infer.Quoted && len(bytes.TrimSpace(block.Text(cells[0]))) == 0
+	}
+	for _, cell := range cells {
+		if cell.Form != infer.Null {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reader) flawed(flaw flaw, line, field int) error {
+	what := "a quote opens the field and is never closed"
+	if flaw == textAfterQuote {
+		what = "text follows the quote that closes the field"
+	}
+	return fault.Fail("%s: %s", r.place(line, field), what).
+		Fix(`Close the quote, and write a quote inside a field twice (""). If quotes are plain text in this file, add --quote none (quote).`)
+}
+
+// place names a field, counted from 1.
+func (r *reader) place(line, field int) string {
+	place := fmt.Sprintf("%s, line %d, column %d", r.path, line, field)
+	if field <= len(r.names) {
+		place += fmt.Sprintf(" (%s)", r.names[field-1])
+	}
+	return place
+}
+
+// placeOfEnd names the field in which data ends. It spoils data, which starts a record on line.
+func (r *reader) placeOfEnd(data []byte, line int) string {
+	start := r.wholeRecords(data)
+	s := scanner{syntax: r.syntax, data: data[start:], line: line + bytes.Count(data[:start], []byte{r.newline})}
+	line = s.line
+	_, fields, _ := s.record(nil, 0)
+	return r.place(line, fields)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,49 @@
+// Package file reads tables from files. A store gives their bytes, and a format their rows.
+package file
+
+import (
+	"context"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/csv"
+	"github.com/intact-el/intact/internal/connector/file/format"
+	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/types"
+)
+
+const system = "file"
+
+// formats lists every format. A new one is a folder and a line here. The first is that of a pipe.
+func formats() []format.Format {
+	return []format.Format{
+		csv.Format(),
+	}
+}
+
+// openStore returns the store that answers to an address.
+func openStore(_ context.Context, config connector.Config) (store.Store, error) {
+	return store.Local(config.Address.Path)
+}
+
+// Driver returns the connector of files.
+func Driver() connector.Driver {
+	return connector.Driver{System: system, Schemes: []string{""}, SourceDialect: dialect{}, OpenSource: openSource}
+}
+
+// dialect has the logical types, since a file's columns are declared in those.
+type dialect struct{}
+
+func (dialect) Parse(native string) (types.Type, error) {
+	t, err := types.ParseLogical(native)
+	if err != nil {
+		return t, err
+	}
+	return named(t), nil
+}
+
+func (dialect) Inventory() []connector.Specimen {
+	return connector.Specimens("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal(18,4)", "decimal(38,20)",
+		"string", "varchar(255)", "char(2)", "date", "time(6)", "timestamp(6)", "timestamptz(6)", "timestamp_offset(6)", "uuid", "json", "xml")
+}
+
+func named(t types.Type) types.Type { return t.Named(system, t.String()) }

@@ -1,0 +1,104 @@
+package inferred
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/infer"
+)
+
+// Reader cuts one file into blocks.
+type Reader interface {
+	// Next fills a block, perhaps with no records, or returns io.EOF after the file's clean end.
+	// Several goroutines call it at once, each with its own block. Every file that has
+	// columns gives at least one block.
+	Next(block *infer.Block) error
+	// Notation adds what the file's syntax shows to what the user stated.
+	Notation(stated infer.Notation) infer.Notation
+	// Layout says how the file is read, for Inference.Layout.
+	Layout() string
+	// Close follows the last call of Next.
+	Close() error
+}
+
+// Opener starts to read a file. The first file is always opened before any other.
+type Opener func(ctx context.Context, file store.File) (Reader, error)
+
+// feed hands the blocks of many files to several lanes, each block once.
+// A lane takes a file of its own while there are any, and then helps with another's.
+type feed struct {
+	open Opener
+
+	mu      sync.Mutex
+	waiting []store.File
+	active  []*openFile
+}
+
+type openFile struct {
+	Reader
+	lanes int
+}
+
+// drain calls use with blocks until no file has any left.
+func (f *feed) drain(ctx context.Context, use func(*infer.Block) error) error {
+	var block infer.Block
+	for {
+		file, err := f.join(ctx)
+		if file == nil {
+			return err
+		}
+		for err == nil {
+			if err = context.Cause(ctx); err == nil {
+				err = file.Next(&block)
+			}
+			if err == io.EOF { //nolint:errorlint // only the bare value is a clean end
+				err = nil
+				break
+			}
+			if err == nil {
+				err = use(&block)
+			}
+		}
+		if closing := f.leave(file); err != nil {
+			return err
+		} else if closing != nil {
+			return closing
+		}
+	}
+}
+
+func (f *feed) join(ctx context.Context) (*openFile, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.waiting) > 0 {
+		reader, err := f.open(ctx, f.waiting[0])
+		if err != nil {
+			return nil, err
+		}
+		f.waiting, f.active = f.waiting[1:], append(f.active, &openFile{Reader: reader})
+	}
+	if len(f.active) == 0 {
+		return nil, nil
+	}
+	file := f.active[len(f.active)-1]
+	file.lanes++
+	return file, nil
+}
+
+// leave follows the end of a file or an error, so no other lane need join it.
+func (f *feed) leave(file *openFile) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.active = slices.DeleteFunc(f.active, func(other *openFile) bool { return other == file })
+	if file.lanes--; file.lanes > 0 {
+		return nil
+	}
+	return file.Close()
+}
+
+// errEnough stops a drain that has seen what it came for.
+var errEnough = errors.New("the sample is full")

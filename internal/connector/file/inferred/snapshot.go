@@ -1,0 +1,114 @@
+package inferred
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/infer"
+	"github.com/intact-el/intact/internal/vector"
+)
+
+// snapshot has a part for each lane. A part is whichever blocks its reader takes from the feed.
+type snapshot struct {
+	table   *Table
+	survey  *survey
+	columns connector.Columns
+	feed    *feed
+	lanes   int
+	// outdated is set where a survey has changed the columns since they were described.
+	outdated bool
+}
+
+func (t *Table) Snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
+	s, err := t.survey(ctx, read.Declared, false)
+	if err != nil {
+		return nil, err
+	}
+	return &snapshot{
+		table: t, survey: s, columns: read.Columns, feed: t.feed(), lanes: t.lanes(read.Readers),
+		outdated: !reflect.DeepEqual(s.describe().Types(), read.Table.Columns.Types()),
+	}, nil
+}
+
+func (s *snapshot) Parts() int             { return s.lanes }
+func (s *snapshot) Readers() (int, string) { return s.lanes, "" }
+func (s *snapshot) Close() error           { return nil }
+
+func (s *snapshot) Read(ctx context.Context, _ int, out *vector.Stream) error {
+	if s.outdated {
+		return connector.ErrDescribeAgain
+	}
+	l := lane{survey: s.survey, columns: s.columns, out: out}
+	for _, c := range s.columns {
+		l.parsers = append(l.parsers, s.survey.columns[c.Name].Parser(s.survey.complete))
+	}
+	return s.feed.drain(ctx, func(block *infer.Block) error {
+		err := l.append(block)
+		switch {
+		case !errors.Is(err, infer.ErrMisfit):
+			return err
+		case s.survey.complete:
+			return store.Changed(block.File)
+		}
+		s.table.mu.Lock()
+		defer s.table.mu.Unlock()
+		s.table.misled = true
+		return connector.ErrDescribeAgain
+	})
+}
+
+// lane parses blocks into one stream.
+type lane struct {
+	survey  *survey
+	columns connector.Columns
+	parsers []*infer.Parser
+	out     *vector.Stream
+	// indexes says where each column stands among names, or -1.
+	names   []string
+	indexes []int
+}
+
+func (l *lane) append(block *infer.Block) error {
+	if err := l.match(block.Names); err != nil {
+		return err
+	}
+	for first := 0; first < block.Rows(); {
+		part := block.Slice(first, min(block.Rows(), first+max(l.out.Limits.Rows-l.out.Rows, 1)))
+		for i, index := range l.indexes {
+			if index < 0 {
+				for range part.Rows() {
+					l.out.Columns[i].AppendNull()
+				}
+			} else if err := l.parsers[i].Append(l.out.Columns[i], &part, index); err != nil {
+				return err
+			}
+		}
+		if err := l.out.EndRows(part.Rows(), len(block.Data)*part.Rows()/block.Rows()); err != nil {
+			return err
+		}
+		first += part.Rows()
+	}
+	return nil
+}
+
+func (l *lane) match(names []string) error {
+	if l.indexes != nil && slices.Equal(names, l.names) {
+		return nil
+	}
+	positions := make(map[string]int, len(names))
+	for index, name := range names {
+		if l.survey.columns[name] == nil {
+			return infer.ErrMisfit
+		}
+		positions[name] = index + 1
+	}
+	l.names, l.indexes = names, make([]int, len(l.columns))
+	for i, c := range l.columns {
+		l.indexes[i] = positions[c.Name] - 1
+	}
+	return nil
+}

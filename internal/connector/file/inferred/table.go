@@ -1,0 +1,127 @@
+// Package inferred makes a table of files whose values are text, whatever their syntax.
+//
+// A sample proposes the types, and a read checks every value against them. At the first misfit
+// the read ends with connector.ErrDescribeAgain and the next description surveys every value,
+// so a table starts over at most once.
+package inferred
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
+	"github.com/intact-el/intact/internal/types"
+)
+
+// Table is a format.Table. Its columns are matched by name, and are NULL where a block lacks them.
+type Table struct {
+	name  string
+	files []store.File
+	open  Opener
+	// The first file gives the notation and layout.
+	notation infer.Notation
+	layout   string
+
+	sampleBytes, bytesPerLane int64
+
+	mu sync.Mutex
+	// surveys are kept by the declared types that they were made under.
+	surveys map[string]*survey
+	// misled is set once a sample has proved wrong.
+	misled bool
+}
+
+// New returns the table of some files. Name is as format.Table has it.
+func New(ctx context.Context, name string, files []store.File, options connector.FileOptions, open Opener) (*Table, error) {
+	stated, err := infer.NewNotation(options.DecimalMark, options.DateFormat, options.NullValues)
+	if err != nil {
+		return nil, err
+	}
+	first, err := open(ctx, files[0])
+	if err != nil {
+		return nil, err
+	}
+	return &Table{
+		name: name, files: files, open: open, notation: first.Notation(stated), layout: first.Layout(),
+		sampleBytes: sampleBytes, bytesPerLane: 4 << 20, surveys: map[string]*survey{},
+	}, first.Close()
+}
+
+func (t *Table) Name() string { return t.name }
+
+func (t *Table) feed() *feed { return &feed{open: t.open, waiting: t.files} }
+
+// size estimates the bytes of text, and reports whether it is exact.
+func (t *Table) size() (size int64, exact bool) {
+	const usualCompression = 5
+	exact = true
+	for _, file := range t.files {
+		if size += file.Size; file.Compressed() {
+			size, exact = size+(usualCompression-1)*file.Size, false
+		}
+	}
+	return size, exact
+}
+
+// lanes returns how many readers the table keeps busy. A small one has one, and so keeps its order.
+func (t *Table) lanes(most int) int {
+	size, _ := t.size()
+	return int(max(1, min(int64(most), size/t.bytesPerLane)))
+}
+
+// survey returns what is known under some declared types: everything, if all is set.
+func (t *Table) survey(ctx context.Context, declared map[string]types.Type, all bool) (*survey, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := fmt.Sprintf("%#v", declared)
+	if len(declared) == 0 {
+		key = ""
+	}
+	all = all || t.misled
+	if known := t.surveys[key]; known != nil && (known.complete || !all) {
+		return known, nil
+	}
+	look := t.sample
+	if all {
+		look = t.surveyAll
+	}
+	s, err := look(ctx, declared)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.columns) == 0 {
+		return nil, fault.Refuse("%s is empty, so it names no columns", t.files[0].Path).Fix("Check the export that wrote it.")
+	}
+	t.surveys[key] = s
+	return s, nil
+}
+
+func (t *Table) Describe(ctx context.Context, declared map[string]types.Type) (connector.Columns, int64, error) {
+	s, err := t.survey(ctx, declared, false)
+	if err != nil {
+		return nil, 0, err
+	}
+	rows := s.rows
+	if size, exact := t.size(); !s.complete {
+		if rows = -1; exact {
+			rows = int64(float64(s.rows) * float64(size) / float64(s.bytes))
+		}
+	}
+	return s.describe(), rows, nil
+}
+
+func (t *Table) Infer(ctx context.Context) (connector.Inference, error) {
+	s, err := t.survey(ctx, nil, true)
+	if err != nil {
+		return connector.Inference{}, err
+	}
+	inference := connector.Inference{Layout: t.layout, Rows: s.rows, Columns: s.describe()}
+	for _, c := range inference.Columns {
+		inference.Evidence = append(inference.Evidence, s.columns[c.Name].Evidence())
+	}
+	return inference, nil
+}

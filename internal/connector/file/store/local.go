@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/intact-el/intact/internal/fault"
+)
+
+// Local returns the store of a file, folder, glob or named pipe, or of standard input for "-".
+func Local(name string) (Store, error) {
+	if name == "-" {
+		return newPipe("stdin", func() (io.ReadCloser, error) { return io.NopCloser(os.Stdin), nil }), nil
+	}
+	info, err := os.Stat(name)
+	switch {
+	case err != nil && strings.ContainsAny(name, "*?[{"):
+		root, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(name)))
+		return &disk{address: name, root: filepath.FromSlash(root), pattern: pattern}, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.Refuse("there is no file or folder %s", name).Fix("Check the path. A relative one starts at the manifest's folder, or else the current one.")
+	case err != nil:
+		return nil, unreadable(err)
+	case info.IsDir():
+		return &disk{address: name, root: name, pattern: "**"}, nil
+	case !info.Mode().IsRegular():
+		return newPipe(name, func() (io.ReadCloser, error) { return os.Open(name) }), nil
+	}
+	return &disk{address: name, root: name}, nil
+}
+
+func unreadable(err error) error {
+	return fault.Refuse("%w", err).Fix("Check that the path is right and that this user may read it.")
+}
+
+// disk is the file at root, or the files below it that match a pattern.
+type disk struct{ address, root, pattern string }
+
+func (d *disk) Name() string     { return filepath.Base(absolute(d.root)) }
+func (d *disk) Location() string { return absolute(filepath.Join(d.root, d.pattern)) }
+func (d *disk) Close() error     { return nil }
+
+func absolute(name string) string {
+	if full, err := filepath.Abs(name); err == nil {
+		return full
+	}
+	return name
+}
+
+func (d *disk) List(ctx context.Context) ([]File, error) {
+	if d.pattern == "" {
+		file, err := stat(d.root)
+		return []File{file}, err
+	}
+	var files []File
+	err := doublestar.GlobWalk(os.DirFS(d.root), d.pattern, func(name string, _ fs.DirEntry) error {
+		if IsClutter(name, d.pattern) {
+			return nil
+		}
+		file, err := stat(filepath.Join(d.root, name))
+		files = append(files, file)
+		return errors.Join(err, ctx.Err())
+	}, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	switch {
+	case errors.Is(err, doublestar.ErrBadPattern):
+		return nil, fault.Refuse("%s is neither a file nor a valid glob", d.address).Fix("Close each [ and {, or put \\ before it.")
+	case err != nil && !errors.Is(err, fs.ErrNotExist), err != nil && len(files) > 0:
+		return nil, err
+	case len(files) == 0:
+		return nil, fault.Refuse("no file matches %s", d.address).Fix("Check the path. Names that start with . or _ are left out.")
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return files, nil
+}
+
+// IsClutter reports whether a slash-separated path that matches a pattern is something that tools
+// leave beside data: _SUCCESS, .DS_Store, a lock file of Excel's. A pattern can still ask for it.
+func IsClutter(name, pattern string) bool {
+	for _, prefix := range []string{".", "_", "~$"} {
+		if strings.Contains("/"+name, "/"+prefix) && !strings.Contains("/"+pattern, "/"+prefix) {
+			return true
+		}
+	}
+	base := strings.ToLower(path.Base(name))
+	return strings.HasSuffix(pattern, "*") && slices.Contains([]string{"readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini"}, base)
+}
+
+func stat(name string) (File, error) {
+	listed, err := os.Stat(name)
+	if err != nil {
+		return File{}, unreadable(err)
+	}
+	if !listed.Mode().IsRegular() {
+		return File{}, fault.Refuse("%s is not a regular file", name).Fix("Use a glob that leaves it out.")
+	}
+	open := func(context.Context) (Content, error) {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		content := &diskFile{ReaderAt: file, file: file, listed: listed}
+		if err := content.checkUnchanged(); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
+		return content, nil
+	}
+	return File{Path: name, Size: listed.Size(), Modified: listed.ModTime(), Open: open}, nil
+}
+
+type diskFile struct {
+	io.ReaderAt
+	file   *os.File
+	listed fs.FileInfo
+}
+
+func (f *diskFile) Close() error { return f.file.Close() }
+
+func (f *diskFile) Read(p []byte) (int, error) {
+	n, err := f.file.Read(p)
+	if errors.Is(err, io.EOF) {
+		if err := f.checkUnchanged(); err != nil {
+			return n, err
+		}
+	}
+	return n, err
+}
+
+func (f *diskFile) checkUnchanged() error {
+	now, err := f.file.Stat()
+	if err == nil && (now.Size() != f.listed.Size() || !now.ModTime().Equal(f.listed.ModTime())) {
+		return Changed(f.file.Name())
+	}
+	return err
+}
+
+// Changed is the error for a file that is no longer the one that was listed.
+func Changed(path string) error {
+	return fault.Fail("%s changed while it was being read", path).Fix("Run again once it has been written in full.")
+}
