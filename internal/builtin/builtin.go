@@ -11,6 +11,7 @@ import (
 	"github.com/intact-el/intact/internal/connector/mssql"
 	"github.com/intact-el/intact/internal/connector/mysql"
 	"github.com/intact-el/intact/internal/connector/oracle"
+	"github.com/intact-el/intact/internal/connector/postgres"
 	"github.com/intact-el/intact/internal/connector/sesam"
 	"github.com/intact-el/intact/internal/connector/spark"
 	"github.com/intact-el/intact/internal/connector/sqlite"
@@ -20,6 +21,7 @@ import (
 func Drivers() connector.Registry {
 	return connector.Registry{
 		mysql.Driver(),
+		postgres.Driver(),
 		clickhouse.Driver(),
 		sqlite.Driver(),
 		file.Driver(),

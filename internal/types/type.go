@@ -105,6 +105,9 @@ type Origin struct {
 	System string
 	// Native is the system's canonical spelling, valid in its DDL.
 	Native string
+	// Shape is what the name of a user's type leaves unsaid, such as its fields.
+	// Two types of one name and different shapes are not the same type.
+	Shape string
 	// Unwrapped, if set, is Native without wrappers such as Nullable, which change no value.
 	Unwrapped string
 	// Closed types hold fewer values than their domain can say (YEAR, inet,
@@ -134,7 +137,7 @@ type Definition struct {
 
 // SameNative reports whether both are the same type of the same system.
 func (t Type) SameNative(other Type) bool {
-	return t.System != "" && t.System == other.System && t.Native == other.Native
+	return t.System != "" && t.System == other.System && t.Native == other.Native && t.Shape == other.Shape
 }
 
 // Named returns t as the type that a system spells native.
