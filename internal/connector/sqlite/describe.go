@@ -34,7 +34,7 @@ func (c *conn) describe(ctx context.Context, selection connector.Selection) (tab
 		return table, err
 	}
 	if selection.Where != "" {
-		if err := c.exec(ctx, "SELECT 1"+from(selection, "0")); err != nil {
+		if err := c.exec(ctx, "SELECT 1"+from(selection)+" LIMIT 0"); err != nil {
 			return table, badSQL(ctx, "where condition", err)
 		}
 	}

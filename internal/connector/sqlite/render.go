@@ -127,17 +127,16 @@ func refresh(load connector.Load) ([]string, error) {
 
 // changeColumns returns the changes to a target that has just been emptied.
 func changeColumns(load connector.Load) (statements []string, err error) {
+	if len(load.Changes) > 0 && !has(load, ownDefinition) {
+		columns, key := shape(load)
+		return append([]string{syntax.Drop(load.Target), createTable(load.Existing.Name, columns, key)}, recreateDependents(load)...), nil
+	}
 	for _, change := range load.Changes {
-		switch {
-		case change.Was == nil:
-			statements = append(statements, syntax.AddColumn(load.Target, inDDL(change.Column)))
-		case has(load, ownDefinition):
+		if change.Was != nil {
 			return nil, fault.Refuse("the column %s of %s must widen, and SQLite cannot change a column in place", change.Was.Name, load.Target).
 				Fix("Make the table again with the column as %s, or drop it so that intact makes it.", syntax.Column(inDDL(change.Column)))
-		default:
-			columns, key := shape(load)
-			return append([]string{syntax.Drop(load.Target), createTable(load.Existing.Name, columns, key)}, recreateDependents(load)...), nil
 		}
+		statements = append(statements, syntax.AddColumn(load.Target, inDDL(change.Column)))
 	}
 	return statements, nil
 }

@@ -58,10 +58,6 @@ var (
 
 var catalog = func() types.Catalog {
 	c := types.Catalog{}
-	// SQLite ignores a length or a display width.
-	unsized := func(t types.Type) types.Maker {
-		return func(types.Declaration) (types.Type, error) { return t, nil }
-	}
 	clock := func(newType func(scale int) types.Type) types.Maker {
 		return func(d types.Declaration) (types.Type, error) {
 			scale, err := d.Size(defaultScale, 0, 9)
@@ -71,14 +67,15 @@ var catalog = func() types.Catalog {
 	timestamp := func(zone types.Zone) types.Maker {
 		return clock(func(scale int) types.Type { return types.NewTimestamp(scale, zone) })
 	}
+	// SQLite ignores a length or a display width.
 	for _, name := range []string{"integer", "int", "tinyint", "smallint", "mediumint", "bigint"} {
-		c.Add(unsized(integerType), name, name+" unsigned")
+		c.Add(types.AnyArguments(integerType), name, name+" unsigned")
 	}
-	c.Add(unsized(integerType), "int2", "int4", "int8", "unsigned big int")
-	c.Add(unsized(realType), "real", "float", "double", "double precision")
-	c.Add(unsized(textType), "text", "clob", "char", "character", "varchar", "character varying", "varying character",
+	c.Add(types.AnyArguments(integerType), "int2", "int4", "int8", "unsigned big int")
+	c.Add(types.AnyArguments(realType), "real", "float", "double", "double precision")
+	c.Add(types.AnyArguments(textType), "text", "clob", "char", "character", "varchar", "character varying", "varying character",
 		"nchar", "native character", "nvarchar", untyped)
-	c.Add(unsized(blobType), "blob", "binary", "varbinary", "bytea")
+	c.Add(types.AnyArguments(blobType), "blob", "binary", "varbinary", "bytea")
 	c.Add(func(d types.Declaration) (types.Type, error) {
 		precision, scale, err := d.PrecisionAndScale(0, maxPrecision)
 		return types.NewDecimal(precision, scale), err
