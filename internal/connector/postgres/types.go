@@ -85,7 +85,7 @@ func addNumbers(c types.Catalog) {
 
 	single, double := types.NewFloat(32).Named(system, "real"), types.NewFloat(64).Named(system, "double precision")
 	c.Add(types.Plain(single), "real", "float4")
-	c.Add(types.Plain(double), "double precision", "float8")
+	c.Add(types.Plain(double), "double precision", "float8", "double")
 	c.Add(func(d types.Declaration) (types.Type, error) {
 		mantissa, err := d.Size(53, 1, 53)
 		if mantissa <= 24 {
