@@ -32,6 +32,8 @@ func (d Decision) Compare(pair Pair, existing types.Type) (Match, types.Type) {
 		if !lacksNull {
 			return Holds, existing
 		}
+	case d.value.Zone == types.WallClock && existing.Zone == types.Instant: // another zone would shift the clocks that are there
+		return Incompatible, existing
 	case widens(existing, d.landing):
 		wider = d.landing
 	case isBoundedNumber(existing) && isBoundedNumber(d.landing):
