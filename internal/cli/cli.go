@@ -55,6 +55,7 @@ func (a *app) root() *cobra.Command {
 		group("schema", "Explain, infer and certify types",
 			a.typeMatrixCommand(),
 			a.explainCommand(),
+			a.inferCommand(),
 		),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true

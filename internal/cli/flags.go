@@ -122,8 +122,10 @@ func (c *copyFlags) addLoading(flags *pflag.FlagSet) {
 func addFileFlags(flags *pflag.FlagSet, options *connector.FileOptions) {
 	flags.StringVar(&options.Format, "file-format", "", "a file's `FORMAT`, where its extension does not say")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the `CHARACTER` between a file's fields")
+	flags.StringVar(&options.Quote, "quote", "", "the `CHARACTER` around a file's fields, or none (default \")")
 	flags.StringVar(&options.Encoding, "encoding", "", "a file's `ENCODING`, if it is not UTF-8")
 	flags.Var(count(func(n int) { options.HeaderRow = &n }), "header-row", "the line of a file's header; 0 if it has none")
+	flags.BoolVar(&options.KeepBlankRows, "keep-blank-rows", false, "read a file's row of empty fields as NULLs, where it would be skipped")
 	flags.StringVar(&options.DecimalMark, "decimal-mark", "", "the `CHARACTER` before a number's fraction")
 	flags.StringVar(&options.DateFormat, "date-format", "", "the `FORMAT` of a file's dates, such as DD/MM/YYYY")
 	flags.StringSliceVar(&options.NullValues, "null-values", nil, "`TEXTS` that mean NULL in a file")

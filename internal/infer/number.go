@@ -105,7 +105,10 @@ func (n *numeral) couldBeCode() bool {
 func (c *classifier) number(text []byte, certain bool) (p profile) {
 	for mark := point; mark <= comma; mark++ {
 		n := &c.numerals[mark]
-		if n.valid = false; certain && mark == point || !certain && (c.mark == mark || c.mark == undecided) {
+		switch n.valid = false; {
+		case certain && mark == max(c.mark, point): // its point counts as the column's mark
+			n.scan(text, point)
+		case !certain && (c.mark == mark || c.mark == undecided):
 			n.scan(text, mark)
 		}
 		if n.valid {

@@ -19,7 +19,7 @@ func (t *Table) refuseUnsupported() {
 		case d.Verdict != types.Unsupported:
 		case d.Source.Type.Vendor != nil && !d.chosen && d.Rule.VendorTypes != manifest.VendorText:
 			fmt.Fprintf(&vendors, "\n  %q (%s): %s", d.Source.Name, d.Source.Type.Native, d.Reason)
-			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", yamlText(d.Source.Name), yamlText(d.value.String()))
+			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", YAMLText(d.Source.Name), YAMLText(d.value.String()))
 		default:
 			t.refuse("column %q (%s): %s", d.Source.Name, describe(d.Source.Type), d.Reason).
 				Fix("Give it another type with %s, or leave it out with --exclude-columns.", flag("type", d.Source.Name, "TYPE"))
@@ -85,16 +85,16 @@ func typeChangeRemedy(d Decision, column connector.Column) string {
 }
 
 func renameRemedy(column string) string {
-	return fmt.Sprintf("Give it another name with %s, or in the manifest:\n  rename: {%s: NEW_NAME}", flag("rename", column, "NEW_NAME"), yamlText(column))
+	return fmt.Sprintf("Give it another name with %s, or in the manifest:\n  rename: {%s: NEW_NAME}", flag("rename", column, "NEW_NAME"), YAMLText(column))
 }
 
 func contractLines(column, key, value string) string {
-	return fmt.Sprintf("  schema_contract:\n    columns:\n      %s: {%s: %s}", yamlText(column), key, yamlText(value))
+	return fmt.Sprintf("  schema_contract:\n    columns:\n      %s: {%s: %s}", YAMLText(column), key, YAMLText(value))
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func yamlText(text string) string {
+func YAMLText(text string) string {
 	if plainWord.MatchString(text) && !strings.EqualFold(text, "null") {
 		return text
 	}

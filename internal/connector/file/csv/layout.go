@@ -30,6 +30,8 @@ type position struct{ at, line int }
 // trial is the head of a file, read with one delimiter.
 type trial struct {
 	layout
+	// width is the fields of the header, or of what there is of it before a flaw.
+	width int
 	// agreeing counts the rows that are as wide as the header.
 	agreeing int
 	err      error
@@ -56,8 +58,8 @@ func (r *reader) findLayout(head []byte, final bool) (layout, error) {
 	for _, s.delimiter = range delimiters {
 		trials = append(trials, r.try(s, head, start, final))
 	}
-	best := slices.MaxFunc(trials, func(a, b trial) int { return a.compare(b) })
-	if best.names == nil && !final {
+	best := slices.MaxFunc(trials, trial.compare)
+	if !final && best.width < 2 && slices.ContainsFunc(trials, func(t trial) bool { return t.width == 0 }) {
 		return layout{}, errShortHead
 	}
 	for _, other := range trials {
@@ -75,7 +77,7 @@ func (r *reader) findLayout(head []byte, final bool) (layout, error) {
 
 // compare prefers a delimiter that splits the header, then one that more rows agree with, then more columns.
 func (t trial) compare(other trial) int {
-	rank := func(t trial) []int { return []int{min(len(t.names), 2), t.agreeing, len(t.names)} }
+	rank := func(t trial) []int { return []int{min(t.width, 2), t.agreeing, t.width} }
 	return slices.Compare(rank(t), rank(other))
 }
 
@@ -101,9 +103,9 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 		head = head[:max(s.wholeRecords(head), start.at)]
 	}
 	t := trial{layout: layout{syntax: s, body: start}}
-	rows, ends, err := r.headRows(s, head, &t.body)
+	rows, ends := r.headRows(&t, head)
 	if len(rows) == 0 {
-		if t.err = err; err == nil && r.headerRow != nil && *r.headerRow > 1 {
+		if t.err == nil && r.headerRow != nil && *r.headerRow > 1 {
 			t.err = fault.Refuse("%s has no row that starts on line %d", r.path, *r.headerRow).Fix("Check --header-row (header_row).")
 		}
 		return t
@@ -118,7 +120,7 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 	} else {
 		t.headerLine, t.body = rows[header].Line, ends[header]
 	}
-	t.names = format.ColumnNames(cells)
+	t.names, t.width = format.ColumnNames(cells), len(cells)
 	for _, row := range rows[header:] {
 		if len(row.Cells) == len(cells) {
 			t.agreeing++
@@ -136,12 +138,13 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 }
 
 // headRows returns the first rows that are not blank, up to any flaw, and where each one ends.
-// It first moves start to the line of header_row.
-func (r *reader) headRows(s syntax, head []byte, start *position) (rows []format.Row, ends []position, _ error) {
+// It first moves t's body to the line of header_row. A flaw in the first row becomes t's error.
+func (r *reader) headRows(t *trial, head []byte) (rows []format.Row, ends []position) {
+	s, start := t.syntax, &t.body
 	for r.headerRow != nil && start.line < *r.headerRow {
 		length := bytes.IndexByte(head[start.at:], s.newline)
 		if length < 0 {
-			return nil, nil, nil
+			return nil, nil
 		}
 		*start = position{start.at + length + 1, start.line + 1}
 	}
@@ -151,7 +154,10 @@ func (r *reader) headRows(s syntax, head []byte, start *position) (rows []format
 		row := format.Row{Line: scan.line}
 		cells, fields, flaw := scan.record(block.Cells[:0], format.MaxColumns+1)
 		if block.Cells = cells; flaw != sound {
-			return rows, ends, r.flawed(flaw, scan.line, fields)
+			if len(rows) == 0 {
+				t.width, t.err = fields, r.flawed(flaw, scan.line, fields)
+			}
+			break
 		}
 		for _, cell := range cells {
 			row.Cells = append(row.Cells, string(block.Text(cell)))
@@ -160,5 +166,5 @@ func (r *reader) headRows(s syntax, head []byte, start *position) (rows []format
 			rows, ends = append(rows, row), append(ends, position{scan.at, scan.line})
 		}
 	}
-	return rows, ends, nil
+	return rows, ends
 }
