@@ -113,7 +113,7 @@ func intoBytes(from, to Type) Fit {
 	case UUID:
 		sixteen := NewBytes(16)
 		sixteen.Fixed = true
-		return Fit{Verdict: Reencoded, Guard: Guard{Length: exceedsLength(sixteen, to)}, Note: "as 16 bytes"}
+		return Fit{Verdict: Reencoded, Guard: Guard{Length: exceedsLength(sixteen, to), Special: from.Special}, Note: "as 16 bytes"}
 	case Text, JSON:
 		return Fit{Verdict: Reencoded, Guard: Guard{Length: exceedsLength(from.AsText(), to)}, Note: "as UTF-8 bytes"}
 	}
