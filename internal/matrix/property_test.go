@@ -108,30 +108,65 @@ func TestBoundaryValuesArriveOrAreGuarded(t *testing.T) {
 	forEachRoute(t, func(t *testing.T, r Route) { forEachDecision(t, r, checkValues) })
 }
 
+func TestOverridesNeverChangeAValue(t *testing.T) {
+	const triesEach = 4
+	contracts := contractDialect{}.Inventory()
+	forEachRoute(t, func(t *testing.T, r Route) {
+		random := rand.New(rand.NewPCG(3, 4))
+		targets := r.pair.Dialect.Inventory()
+		for _, specimen := range r.source.Inventory() {
+			domain, _ := r.source.Parse(specimen.Native)
+			for try := range triesEach {
+				var rule plan.Rule
+				stated := targets[random.IntN(len(targets))].Native
+				if try == 0 {
+					stated = contracts[random.IntN(len(contracts))].Native
+					rule.Contract.Type.Type, _ = types.ParseLogical(stated)
+				} else {
+					rule.TargetType = stated
+				}
+				d := plan.Decide(r.pair, connector.Column{Type: orNull(r.source, domain, true)}, rule)
+				if d.Verdict == types.Unsupported {
+					continue
+				}
+				if err := checkValues(d, specimen); err != nil {
+					t.Errorf("%s stated as %s, in %s: %v", specimen.Native, stated, d.Target.Type.Native, err)
+				}
+			}
+		}
+	})
+}
+
 // checkValues runs a decision's casts. A lossless one may refuse nothing, and none may change a value.
 func checkValues(d plan.Decision, specimen connector.Specimen) error {
 	sent := boundaryValues(d.Read, specimen.Values)
 	if sent.Len() == 0 {
 		return fmt.Errorf("the test has no value of %s", d.Read)
 	}
-	arrived, target := sent, d.Target.Type
 	var unfit []vector.Unfit
 	for _, step := range d.Steps {
-		arrived, unfit = step.NewCast().Apply(arrived, unfit)
+		var arrived *vector.Vector
+		if arrived, unfit = step.NewCast().Apply(sent, unfit); len(unfit) > 0 && d.Lossless() {
+			return fmt.Errorf("the verdict is %s, but %.60q is refused", d.Verdict, textAt(step.From, sent, unfit[0].Row))
+		}
+		if err := checkStep(step.From, step.To, sent, arrived, unfit); err != nil {
+			return err
+		}
+		sent = arrived
 	}
+	return nil
+}
+
+func checkStep(source, target types.Type, sent, arrived *vector.Vector, unfit []vector.Unfit) error {
 	target.Special = target.Writable()
 	holds, scratch := vector.NewParser(target), vector.New(target)
 	for row := range sent.Len() {
-		refused := slices.ContainsFunc(unfit, func(u vector.Unfit) bool { return u.Row == row })
-		text := textAt(d.Read, sent, row)
-		switch {
-		case refused && d.Lossless():
-			return fmt.Errorf("the verdict is %s, but %.60q is refused", d.Verdict, text)
-		case refused:
+		switch text := textAt(source, sent, row); {
+		case slices.ContainsFunc(unfit, func(u vector.Unfit) bool { return u.Row == row }):
 		case sent.IsNull(row) != arrived.IsNull(row):
 			return fmt.Errorf("%.60q and NULL changed places", text)
 		case sent.IsNull(row):
-		case !sameMeaning(d.Read, target, text, textAt(target, arrived, row)):
+		case !sameMeaning(source, target, text, textAt(target, arrived, row)):
 			return fmt.Errorf("%.60q arrived as %.60q", text, textAt(target, arrived, row))
 		case holds(scratch, []byte(textAt(target, arrived, row))) != vector.Fits:
 			return fmt.Errorf("%.60q passed the guards, but the target cannot hold it", text)

@@ -100,8 +100,15 @@ func sameMeaning(from, to types.Type, sent, arrived string) bool {
 		a, _ := strconv.ParseFloat(sent, from.Bits)
 		b, _ := strconv.ParseFloat(arrived, to.Bits)
 		return a == b || sent == "NaN" && arrived == "NaN"
-	case to.IsExactNumber() || to.Kind == types.Float:
+	case to.Kind == types.Float: // it reads back as the same digits, or is exactly that number
+		f, _ := strconv.ParseFloat(arrived, to.Bits)
+		return number(sent) == number(arrived) || number(sent) == number(strconv.FormatFloat(f, 'f', 1100, 64))
+	case to.IsExactNumber():
 		return number(sent) == number(arrived)
+	case from.Kind == types.UUID && to.Kind == types.Bytes:
+		return strings.ReplaceAll(sent, "-", "") == hex.EncodeToString([]byte(arrived))
+	case from.Kind == types.Bytes && to.Kind == types.UUID:
+		return sameMeaning(to, from, arrived, sent)
 	case to.IsTemporal():
 		return moment(sent) == moment(arrived)
 	}
