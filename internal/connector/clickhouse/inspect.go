@@ -1,0 +1,133 @@
+package clickhouse
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/suggest"
+)
+
+// The dependents that decide how a target is cloned.
+const (
+	expiry     connector.DependentKind = "TTL"
+	keeperPath connector.DependentKind = "Keeper path"
+)
+
+const noUUID = "00000000-0000-0000-0000-000000000000"
+
+// entry is a row of system.tables.
+type entry struct {
+	uuid, engine, engineClause string
+	// sortedBy has the expressions of the primary key, which orders rows and need not be unique.
+	sortedBy    []string
+	views       []string
+	rows, bytes int64
+	location    string
+}
+
+// lookUp returns nil if there is no such table.
+func (s *session) lookUp(ctx context.Context, name connector.TableName) (*entry, error) {
+	name = s.qualify(name)
+	p, err := s.findPlace(ctx, name.Schema)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.rows(ctx, fmt.Sprintf(`SELECT toString(uuid), engine, engine_full, primary_key,
+  arrayStringConcat(dependencies_table, '\0'), ifNull(toString(total_rows), '-1'), ifNull(toString(total_bytes), '-1')
+FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema), syntax.Text(name.Name)))
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	row := rows[0]
+	e := &entry{uuid: row[0], engine: row[1], engineClause: row[2], location: system + ":" + p.identity + "/" + name.Name}
+	for _, item := range arguments("(" + row[3] + ")") {
+		if column, rest, err := cutQuoted(item, "`"); err == nil && rest == "" {
+			item = column
+		}
+		e.sortedBy = append(e.sortedBy, item)
+	}
+	if row[4] != "" {
+		e.views = strings.Split(row[4], "\x00")
+	}
+	e.rows, _ = strconv.ParseInt(row[5], 10, 64)
+	e.bytes, _ = strconv.ParseInt(row[6], 10, 64)
+	return e, nil
+}
+
+// describe returns the stored and computed columns of a table, or of a query in parentheses.
+// Unlike system.columns, DESCRIBE fails where a grant hides some of them.
+func (s *session) describe(ctx context.Context, from string, d dialect) (connector.Columns, error) {
+	rows, err := s.rows(ctx, "DESCRIBE TABLE "+from)
+	if err != nil {
+		return nil, err
+	}
+	var columns connector.Columns
+	for _, row := range rows {
+		name, native, filling := row[0], row[1], row[2]
+		if filling == "EPHEMERAL" {
+			continue
+		}
+		t, err := d.Parse(native)
+		if err != nil {
+			return nil, fault.Refuse("column %q has the type %s: %w", name, native, suggest.ForType(err)).
+				Fix("Read the table with a query that converts the column or leaves it out.")
+		}
+		columns = append(columns, connector.Column{
+			Name: name, Type: t, HasDefault: filling != "", Generated: filling == "MATERIALIZED" || filling == "ALIAS",
+		})
+	}
+	return columns, nil
+}
+
+func (e *entry) table(name connector.TableName, columns connector.Columns) connector.Table {
+	if len(e.sortedBy) > 0 {
+		if first := columns.Index(e.sortedBy[0]); first >= 0 {
+			columns[first].Indexed = true
+		}
+	}
+	return connector.Table{Name: name, Columns: columns, Location: e.location}
+}
+
+var ttlClause = regexp.MustCompile(` TTL (.*?)(?: SETTINGS .*)?$`)
+
+func (s *sink) Inspect(ctx context.Context, name connector.TableName) (*connector.Target, error) {
+	e, err := s.lookUp(ctx, name)
+	if e == nil {
+		return nil, err
+	}
+	if !holdsOwnRows(e.engine) {
+		return nil, s.placeOf(name).checkEngine(name.String(), e.engine, "")
+	}
+	quoted := syntax.Table(s.qualify(name))
+	columns, err := s.describe(ctx, quoted, s.dialect)
+	if err != nil {
+		return nil, err
+	}
+	// The catalog's count includes rows that have been deleted.
+	some, err := s.rows(ctx, "SELECT '' FROM "+quoted+" LIMIT 1"+s.placeOf(name).latest())
+	if err != nil {
+		return nil, err
+	}
+	target := &connector.Target{Table: e.table(name, columns), Empty: len(some) == 0, Identity: e.uuid, Engine: e.engine}
+	target.Key = e.sortedBy
+	for _, item := range e.sortedBy {
+		if columns.Index(item) < 0 {
+			target.Key = nil
+		}
+	}
+	for _, view := range e.views {
+		target.Dependents = append(target.Dependents, connector.Dependent{Kind: connector.MaterializedView, Name: view})
+	}
+	if match := ttlClause.FindStringSubmatch(e.engineClause); match != nil {
+		target.Dependents = append(target.Dependents, connector.Dependent{Kind: expiry, Name: match[1]})
+	}
+	if path := keeperPathOf(e.engineClause); path != "" {
+		target.Dependents = append(target.Dependents, connector.Dependent{Kind: keeperPath, Name: path})
+	}
+	return target, nil
+}

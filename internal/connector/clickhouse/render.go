@@ -1,0 +1,166 @@
+package clickhouse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+)
+
+func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
+	var script connector.Script
+	for _, op := range ops {
+		statements, err := s.statements(op)
+		if err != nil {
+			return script, err
+		}
+		script.Statements = append(script.Statements, statements...)
+		if refresh, ok := op.(connector.Refresh); ok && len(refresh.Loads) > 0 {
+			script.Atomicity = s.placeOf(refresh.Loads[0].Target).atomicity()
+		}
+	}
+	return script, nil
+}
+
+func (p place) atomicity() string {
+	const afterCrash = "; the run's record is a separate step, which the next run completes after a crash"
+	if p.replicated() {
+		return "each replica swaps the table in one step, a moment apart from the others, so its readers see the old rows or the new" + afterCrash
+	}
+	return "the table is swapped in one step, so readers see the old rows or the new" + afterCrash
+}
+
+func (s *sink) statements(op connector.Op) ([]string, error) {
+	switch op := op.(type) {
+	case connector.CreateStaging:
+		if _, err := newWire(op.Load.Columns, s.config); err != nil {
+			return nil, err
+		}
+		return s.placeOf(op.Load.Target).createStaging(op.Load)
+	case connector.Refresh:
+		var all []string
+		for _, load := range op.Loads {
+			statements, err := s.placeOf(load.Target).refresh(load)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, statements...)
+		}
+		return all, nil
+	case connector.DropStaging:
+		p := s.placeOf(op.Load.Target)
+		return []string{p.drop(op.Load.Staging.Name), p.drop(successorName(op.Load))}, nil
+	case connector.Drop:
+		return []string{s.placeOf(op.Table).drop(op.Table.Name)}, nil
+	case connector.Put:
+		p := s.placeOf(op.Record.Table)
+		return append(s.ensureState(p), p.putRecord(op.Record)), nil
+	case connector.Remove:
+		p := s.placeOf(op.Table)
+		return append(s.ensureState(p), p.removeRecords(op)), nil
+	}
+	return nil, fault.Refuse("the ClickHouse sink cannot run the operation %T", op)
+}
+
+// A refresh fills a successor, shaped as the target is or will be, and swaps it in.
+// The staging table is that successor, unless its engine or TTL would remove rows before they
+// are counted. Then staging is a plain table, whose rows are copied to the successor once checked.
+
+func successorName(load connector.Load) string { return load.Staging.Name + "_next" }
+
+func stagesApart(load connector.Load) bool {
+	if target := load.Existing; target != nil {
+		return !keepsEveryRow(target.Engine) || len(dependents(target, expiry)) > 0
+	}
+	return !keepsEveryRow(engineName(load.Design.Engine)) || load.Design.TTL != ""
+}
+
+func dependents(target *connector.Target, kind connector.DependentKind) (names []string) {
+	for _, dependent := range target.Dependents {
+		if dependent.Kind == kind {
+			names = append(names, dependent.Name)
+		}
+	}
+	return names
+}
+
+// checkPublish refuses a load whose publish would not be safe.
+func (p place) checkPublish(load connector.Load) error {
+	if err := p.check(); err != nil || load.Existing == nil {
+		return err
+	}
+	if err := p.checkEngine(load.Target.String(), load.Existing.Engine, strings.Join(dependents(load.Existing, keeperPath), "")); err != nil {
+		return err
+	}
+	if views := dependents(load.Existing, connector.MaterializedView); len(views) > 0 && !load.BypassViews {
+		return fault.Refuse("materialized views read %s, and would not see the rows of a refresh: %s", load.Target, strings.Join(views, ", ")).
+			Fix("To refresh it all the same, and rebuild what the views wrote yourself, add to the table in the manifest:\n  materialized_views: bypass")
+	}
+	return nil
+}
+
+func (p place) createStaging(load connector.Load) ([]string, error) {
+	if err := p.checkPublish(load); err != nil {
+		return nil, err
+	}
+	statements := append(p.createDatabase(), p.drop(load.Staging.Name))
+	successor := load.Staging.Name
+	if stagesApart(load) {
+		successor = successorName(load)
+		plain, err := p.createTable(load.Staging.Name, load.Columns, nil, connector.Design{})
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, p.drop(successor), plain)
+	}
+	if load.Existing == nil {
+		create, err := p.createTable(successor, load.Columns, load.Key, load.Design)
+		return append(statements, create), err
+	}
+	return slices.Concat(statements, p.clone(successor, load)), nil
+}
+
+func (p place) createDatabase() []string {
+	if p.engine != "" {
+		return nil
+	}
+	return []string{"CREATE DATABASE IF NOT EXISTS " + syntax.Name(p.database) + p.onCluster()}
+}
+
+// clone makes an empty copy of the target, with its engine, indexes and projections, and changes it.
+func (p place) clone(name string, load connector.Load) []string {
+	statements := []string{fmt.Sprintf("CREATE TABLE %s%s AS %s", p.table(name), p.onCluster(), p.table(load.Target.Name))}
+	var changes []string
+	for _, change := range load.Changes {
+		verb := "ADD"
+		if change.Was != nil {
+			verb = "MODIFY"
+		}
+		changes = append(changes, verb+" COLUMN "+definition(change.Column))
+	}
+	if changes != nil {
+		statements = append(statements, fmt.Sprintf("ALTER TABLE %s%s %s", p.table(name), p.onCluster(), strings.Join(changes, ", ")))
+	}
+	return statements
+}
+
+func (p place) refresh(load connector.Load) ([]string, error) {
+	if err := p.checkPublish(load); err != nil {
+		return nil, err
+	}
+	var statements []string
+	successor := load.Staging.Name
+	if stagesApart(load) {
+		successor = successorName(load)
+		columns := load.Columns.Names()
+		statements = append(statements, fmt.Sprintf("%s SELECT %s FROM %s%s",
+			p.insertInto(successor, columns), syntax.Names(columns), p.table(load.Staging.Name), p.latest()))
+	}
+	swap := "EXCHANGE TABLES %s AND %s%s"
+	if load.Existing == nil {
+		swap = "RENAME TABLE %s TO %s%s"
+	}
+	return append(statements, fmt.Sprintf(swap, p.table(successor), p.table(load.Target.Name), p.onCluster())), nil
+}

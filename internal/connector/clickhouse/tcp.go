@@ -1,0 +1,129 @@
+package clickhouse
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/vector"
+)
+
+// inlineBytes is how much of a row format goes in one statement. The protocol streams only Native blocks.
+const inlineBytes = 4 << 20
+
+// tcpConn speaks the native protocol.
+type tcpConn struct {
+	socket net.Conn
+	client *ch.Client
+}
+
+func dialTCP(ctx context.Context, o *options, dial connector.DialFunc) (conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, o.connectTimeout)
+	defer cancel()
+	socket, err := dial(ctx, "tcp", o.address)
+	if err != nil {
+		return nil, loginError{err}
+	}
+	stream := socket
+	if o.secure {
+		stream = tls.Client(socket, o.tls)
+	}
+	client, err := ch.Connect(ctx, stream, ch.Options{
+		User: o.user, Password: o.password, Database: o.database, ClientName: "intact",
+		Compression: o.compression, ReadTimeout: ch.NoTimeout,
+	})
+	if err != nil {
+		socket.Close()
+		return nil, loginError{err}
+	}
+	return &tcpConn{socket, client}, nil
+}
+
+func (c *tcpConn) close() { c.socket.Close() }
+
+// do closes the socket on cancellation, which ends blocked I/O here and the query on the server.
+func (c *tcpConn) do(ctx context.Context, req request, query ch.Query) error {
+	defer context.AfterFunc(ctx, c.close)()
+	query.Body, query.QueryID = req.sql, req.id
+	for name, value := range req.settings {
+		query.Settings = append(query.Settings, ch.Setting{Key: name, Value: value, Important: true})
+	}
+	return c.client.Do(ctx, query)
+}
+
+func (c *tcpConn) query(ctx context.Context, req request, blocks proto.Result) error {
+	if blocks == nil {
+		return c.do(ctx, req, ch.Query{Result: new(proto.Results).Auto(), OnResult: func(context.Context, proto.Block) error { return nil }})
+	}
+	var received uint64
+	return c.do(ctx, req, ch.Query{
+		Result: blocks,
+		OnResult: func(_ context.Context, block proto.Block) error {
+			received += uint64(block.Rows)
+			return nil
+		},
+		// The driver passes on a row of totals as if it were data. The server's count leaves it out.
+		OnProfile: func(_ context.Context, profile proto.Profile) error {
+			if received > profile.Rows {
+				return fault.Fail("the result has a row of totals, which is not a row of the table").Fix("Remove WITH TOTALS from the query or view.")
+			}
+			return nil
+		},
+	})
+}
+
+func (c *tcpConn) insert(ctx context.Context, req request, w wire, next nextBatch) error {
+	req.sql += " FORMAT " + w.format()
+	if blocks, ok := w.(*nativeWire); ok {
+		return c.insertBlocks(ctx, req, blocks, next)
+	}
+	return c.insertInline(ctx, req, w, next)
+}
+
+func (c *tcpConn) insertBlocks(ctx context.Context, req request, w *nativeWire, next nextBatch) error {
+	var stopped error
+	w.rows = 0
+	err := c.do(ctx, req, ch.Query{Input: w.input, OnInput: func(ctx context.Context) error {
+		w.rows = 0
+		batch := next(ctx)
+		if batch == nil {
+			return cmp.Or(ctx.Err(), io.EOF)
+		}
+		if stopped = w.load(batch); stopped != nil {
+			c.close() // or the driver would wait for the server's answer
+		}
+		return stopped
+	}})
+	return cmp.Or(stopped, err)
+}
+
+func (c *tcpConn) insertInline(ctx context.Context, req request, w wire, next nextBatch) error {
+	statement := bytes.NewBufferString(req.sql + "\n")
+	head := statement.Len()
+	for {
+		batch := next(ctx)
+		if batch != nil {
+			if err := w.write(statement, batch); err != nil {
+				return err
+			}
+		}
+		if size := statement.Len() - head; size >= inlineBytes || batch == nil && size > 0 {
+			req.sql = vector.String(statement.Bytes())
+			if err := c.query(ctx, req, nil); err != nil {
+				return err
+			}
+			statement.Truncate(head)
+		}
+		if batch == nil {
+			return ctx.Err()
+		}
+	}
+}
