@@ -69,7 +69,7 @@ func (d dialect) landOwn(t types.Type) (types.Type, bool) {
 		}
 	}
 	own, err := d.Parse(native)
-	// A query's result can be an enum whose labels nobody knows.
+	// With no labels, enum and set name a family of types and not a column's.
 	return own, err == nil && native != "enum" && native != "set"
 }
 

@@ -65,6 +65,32 @@ func (r release) keyCollation() string {
 	return "utf8mb4_bin"
 }
 
+// server is what a session learns at its login.
+type server struct {
+	release
+	// variables holds those of askedVariables that the server has.
+	variables map[string]string
+}
+
+var askedVariables = []string{
+	"version", "server_uuid", "server_uid", "hostname", "port", "datadir", "lower_case_table_names", "wsrep_on",
+	"read_only", "local_infile", "max_allowed_packet", "explicit_defaults_for_timestamp",
+	"information_schema_stats_expiry", "max_execution_time", "max_statement_time",
+}
+
+func (s server) has(variable string) bool {
+	_, ok := s.variables[variable]
+	return ok
+}
+
+func (s server) isOn(variable string) bool { return s.variables[variable] == "ON" }
+
+// identity is the same by every route to a server, and differs between the servers behind one address.
+func (s server) identity() string {
+	v := s.variables
+	return strings.Join([]string{v["server_uuid"] + v["server_uid"], v["hostname"], v["port"], v["datadir"]}, " ")
+}
+
 // dialect is the types of one server or, as its zero value, of MySQL and MariaDB together.
 type dialect struct {
 	release

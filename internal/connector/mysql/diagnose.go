@@ -1,0 +1,84 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+)
+
+// finding reports a check that err failed, or else its detail.
+func finding(check, detail string, err error) connector.Finding {
+	if explained, ok := errors.AsType[*fault.Error](err); ok {
+		return connector.Finding{Check: check, Status: connector.Problem, Detail: explained.Cause.Error(), Remedy: explained.Remedy}
+	}
+	if err != nil {
+		return connector.Finding{Check: check, Status: connector.Problem, Detail: err.Error()}
+	}
+	return connector.Finding{Check: check, Status: connector.OK, Detail: detail}
+}
+
+func warning(check, detail, remedy string) connector.Finding {
+	return connector.Finding{Check: check, Status: connector.Warning, Detail: detail, Remedy: remedy}
+}
+
+// diagnose reports the version and TLS, and then what a role's own checks find.
+func (p *pool) diagnose(ctx context.Context, checks func(*conn) []connector.Finding) (findings []connector.Finding) {
+	err := p.with(ctx, func(c *conn) error {
+		findings = append([]connector.Finding{finding("version", c.server.release.String(), nil), p.checkTLS(c)}, checks(c)...)
+		return nil
+	})
+	if err != nil {
+		findings = append(findings, finding("connect", "", err))
+	}
+	return findings
+}
+
+func (p *pool) checkTLS(c *conn) connector.Finding {
+	const remedy = "Add ssl-mode=verify_identity to the address, and ssl-ca=FILE for a private authority."
+	switch {
+	case c.security != "" && p.tlsMode >= tlsVerifyCA:
+		return finding("tls", c.security+", certificate verified", nil)
+	case c.security != "":
+		return warning("tls", c.security+", certificate not verified", remedy)
+	case p.isLocal():
+		return finding("tls", "off, on a local connection", nil)
+	}
+	return warning("tls", "off", remedy)
+}
+
+func (s source) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
+	return s.diagnose(ctx, func(c *conn) (findings []connector.Finding) {
+		for _, table := range tables {
+			selection := connector.Selection{Table: table}
+			r, err := s.selected(c, selection)
+			if err == nil {
+				_, err = c.fieldsOf("SELECT " + selectList(r.columns) + " FROM " + syntax.Table(table))
+			}
+			findings = append(findings, finding("read "+table.String(), "allowed", err))
+			if err == nil {
+				findings = append(findings, s.checkParallel(c, r, selection))
+			} else if c.busy {
+				break
+			}
+		}
+		return findings
+	})
+}
+
+func (s source) checkParallel(c *conn, r *relation, selection connector.Selection) connector.Finding {
+	check := "parallel read " + selection.Table.String()
+	if why := s.whySerial(r, selection); why != "" {
+		return warning(check, "one reader: "+why, "")
+	}
+	// The privilege is checked before the table is looked for, so no writer is paused.
+	err := c.exec("LOCK TABLES "+syntax.Table(r.name.Sibling(connector.OwnPrefix+"absent"))+" READ", "UNLOCK TABLES")
+	switch {
+	case hasCode(err, deniedCodes...):
+		return warning(check, "one reader: the account lacks the LOCK TABLES privilege", "GRANT LOCK TABLES ON "+syntax.Name(r.name.Schema)+".* to it.")
+	case isMissingTable(err):
+		err = nil
+	}
+	return finding(check, "allowed", err)
+}
