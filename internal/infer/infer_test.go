@@ -87,7 +87,7 @@ var cases = []struct {
 	values, want string
 	options
 }{
-	{values: "5|-12||0| 7 ", want: "bigint: 5|-12|∅|0|7"},
+	{values: "5|-12||0| 7 |−3", want: "bigint: 5|-12|∅|0|7|-3"},
 	{values: "9223372036854775807|-9223372036854775808", want: "bigint: 9223372036854775807|-9223372036854775808"},
 	{values: "5|9223372036854775808", want: unchanged},
 	{values: "5|18446744073709551615", want: unchanged},

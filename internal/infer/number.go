@@ -30,6 +30,8 @@ func (n *numeral) scan(text []byte, mark choice) {
 	*n = numeral{}
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		n.sign, text = text[0], text[1:]
+	} else if rest, ok := bytes.CutPrefix(text, []byte("−")); ok { // as Nordic spreadsheets write it
+		n.sign, text = '-', rest
 	}
 	end := countDigits(text)
 	n.wholeDigits = end

@@ -19,7 +19,9 @@ const headRows = 100
 // layout is how one file is written. A file with nothing in it has no names.
 type layout struct {
 	syntax
-	names      []string
+	names []string
+	// named counts the names up to the last one that the header spells.
+	named      int
 	headerLine int
 	body       position
 }
@@ -115,10 +117,17 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 		header, t.err = format.FindHeader(r.path, rows)
 	}
 	cells := rows[header].Cells
-	if r.headerRow != nil && *r.headerRow == 0 {
+	switch t.named = len(cells); {
+	case r.headerRow != nil && *r.headerRow == 0:
 		cells = make([]string, len(cells))
-	} else {
+	case !s.spaced && s.delimiter != ' ' && isSpaced(cells):
+		s.spaced = true
+		return r.try(s, head, start, true)
+	default:
 		t.headerLine, t.body = rows[header].Line, ends[header]
+		for strings.TrimSpace(cells[t.named-1]) == "" {
+			t.named--
+		}
 	}
 	t.names, t.width = format.ColumnNames(cells), len(cells)
 	for _, row := range rows[header:] {
@@ -135,6 +144,12 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 		t.err = fault.Refuse("%s has more than the limit of %d columns", r.path, format.MaxColumns).Fix("Check its line breaks and --delimiter (delimiter).")
 	}
 	return t
+}
+
+// isSpaced recognises a header such as "id, name, city".
+func isSpaced(header []string) bool {
+	return len(header) > 1 && !strings.HasPrefix(header[0], " ") &&
+		!slices.ContainsFunc(header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 }
 
 // headRows returns the first rows that are not blank, up to any flaw, and where each one ends.

@@ -50,7 +50,31 @@ func (r *reader) Next(block *infer.Block) error {
 	if at := r.encoding.FirstInvalid(block.Data); at >= 0 {
 		return r.encoding.Invalid(r.placeOfEnd(block.Data[:at], line))
 	}
-	return r.cut(block, line)
+	if err := r.cut(block, line); err != nil {
+		return err
+	}
+	dropEmptyTail(block, r.named)
+	return nil
+}
+
+// dropEmptyTail removes the last columns, after the named ones, that have no values either:
+// what a delimiter at the end of each line leaves. A block that fills one brings it into the table.
+func dropEmptyTail(block *infer.Block, named int) {
+	width, kept := len(block.Names), named
+	for row := 0; row < block.Rows() && kept < width; row++ {
+		for i := kept; i < width; i++ {
+			if cell := block.Cells[row*width+i]; cell.End > cell.Start {
+				kept = i + 1
+			}
+		}
+	}
+	if kept == width {
+		return
+	}
+	for row := range block.Rows() {
+		copy(block.Cells[row*kept:], block.Cells[row*width:][:kept])
+	}
+	block.Names, block.Cells = block.Names[:kept], block.Cells[:block.Rows()*kept]
 }
 
 // chunk puts the next whole records in block.Data, and returns their first line.

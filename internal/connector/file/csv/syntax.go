@@ -16,6 +16,8 @@ type syntax struct {
 	delimiter, quote byte
 	// newline is \n, with any \r before it dropped, or else \r.
 	newline byte
+	// spaced makes one space after a delimiter a part of it.
+	spaced bool
 }
 
 // flaw is what is wrong with a record.
@@ -67,7 +69,9 @@ func (s *scanner) record(cells []infer.Cell, most int) (_ []infer.Cell, fields i
 			s.at, s.line = min(at+1, len(data)), s.line+1
 			return cells, fields, sound
 		}
-		at++
+		if at++; s.spaced && at < len(data) && data[at] == ' ' {
+			at++
+		}
 	}
 }
 
@@ -142,7 +146,7 @@ func (s syntax) wholeRecords(data []byte) int {
 func (s syntax) lateOutsideQuotes(data []byte) int {
 	const reach = 4096
 	for at := s.lastNewline(data) - 1; at > max(len(data)-reach, 0); at-- {
-		if before := data[at-1]; data[at] == s.quote && data[at+1] != s.quote && before != s.quote && !s.separates(before) {
+		if data[at] == s.quote && data[at-1] != s.quote && data[at+1] != s.quote && !s.startsField(data, at) {
 			return at + 1
 		}
 	}
@@ -150,7 +154,12 @@ func (s syntax) lateOutsideQuotes(data []byte) int {
 }
 
 func (s syntax) lastNewline(data []byte) int { return bytes.LastIndexByte(data, s.newline) }
-func (s syntax) separates(c byte) bool       { return c == s.delimiter || c == s.newline }
+
+// startsField reports whether a place starts a field, provided that it is outside quotes.
+func (s syntax) startsField(data []byte, at int) bool {
+	return at == 0 || data[at-1] == s.delimiter || data[at-1] == s.newline ||
+		s.spaced && at > 1 && data[at-1] == ' ' && data[at-2] == s.delimiter
+}
 
 // lastRecordEnd follows the quotes from a place outside them, and returns the end of the last record, or 0.
 func (s syntax) lastRecordEnd(data []byte, at int) (end int) {
@@ -166,7 +175,7 @@ func (s syntax) lastRecordEnd(data []byte, at int) (end int) {
 		if opening < 0 {
 			return end
 		}
-		if at += opening + 1; at > 1 && !s.separates(data[at-2]) {
+		if at += opening + 1; !s.startsField(data, at-1) {
 			continue
 		}
 		for escaped := true; escaped; {

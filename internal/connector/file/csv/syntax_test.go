@@ -21,9 +21,9 @@ type record struct {
 }
 
 // scanAll returns the records before any flaw, but for empty lines, and where every record ends.
-func scanAll(text string) (records []record, ends []int, _ flaw) {
+func scanAll(syntax syntax, text string) (records []record, ends []int, _ flaw) {
 	block := infer.Block{Data: []byte(text)}
-	for s := (scanner{syntax: commas, data: block.Data, line: 1}); s.at < len(text); {
+	for s := (scanner{syntax: syntax, data: block.Data, line: 1}); s.at < len(text); {
 		r := record{line: s.line}
 		cells, _, flaw := s.record(nil, len(text)+1)
 		if flaw != sound {
@@ -47,7 +47,7 @@ func checkAgainstStandard(t *testing.T, text string) {
 	}
 	oracle := standard.NewReader(strings.NewReader(text))
 	oracle.FieldsPerRecord = -1
-	got, _, flaw := scanAll(text)
+	got, _, flaw := scanAll(commas, text)
 	for i := 0; ; i++ {
 		fields, err := oracle.Read()
 		switch {
@@ -70,18 +70,20 @@ func checkAgainstStandard(t *testing.T, text string) {
 }
 
 // checkCuts requires that wherever a read stops, the chunk ends with the last record that the scanner ends there.
-func checkCuts(t *testing.T, text string) {
-	_, ends, flaw := scanAll(text)
+func checkCuts(t *testing.T, text string, spaced bool) {
+	syntax := commas
+	syntax.spaced = spaced
+	_, ends, flaw := scanAll(syntax, text)
 	want := 0
 	for stop := range len(text) + 1 {
 		if len(ends) > 0 && ends[0] == stop && text[stop-1] == '\n' {
 			want, ends = stop, ends[1:]
 		}
 		// Past a flaw any cut will do that leaves the flaw to be found.
-		got := commas.wholeRecords([]byte(text[:stop]))
+		got := syntax.wholeRecords([]byte(text[:stop]))
 		if got != want && (len(ends) > 0 || flaw == sound) {
 			t.Fatalf("%q is cut at %d, want %d", text[:stop], got, want)
-		} else if _, _, found := scanAll(text[:got]); got > want && found == sound {
+		} else if _, _, found := scanAll(syntax, text[:got]); got > want && found == sound {
 			t.Fatalf("%q is cut at %d, which hides its flaw", text[:stop], got)
 		}
 	}
@@ -89,14 +91,14 @@ func checkCuts(t *testing.T, text string) {
 
 func TestRandomTextsAgreeWithEncodingCSV(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	pieces := []string{`"`, `""`, `,"`, `",`, "\"\n", ",", "\n", "\r\n", "a", "longer than a word", " ", "é"}
+	pieces := []string{`"`, `""`, `,"`, `, "`, `",`, "\"\n", ",", "\n", "\r\n", "a", "longer than a word", " ", "é"}
 	for range 5000 {
 		var text strings.Builder
 		for range random.IntN(16) {
 			text.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		checkAgainstStandard(t, text.String())
-		checkCuts(t, text.String())
+		checkCuts(t, text.String(), random.IntN(2) == 0)
 	}
 }
 
@@ -106,7 +108,7 @@ func FuzzScanner(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		checkAgainstStandard(t, text)
-		checkCuts(t, text[:min(len(text), 100)])
+		checkCuts(t, text[:min(len(text), 100)], len(text)%2 == 0)
 	})
 }
 

@@ -61,7 +61,7 @@ func skipTitle(rows []Row) (header int, doubtful bool) {
 		return 0, false
 	case lone && apart, (lone || apart) && typed && !looksLikeData(rows[header:]):
 		return header, false
-	case (lone || apart) && words:
+	case (lone || apart) && words, len(rows[0].Cells) == width && words && typed: // the second is a header of two rows
 		return header, true
 	}
 	return 0, false
