@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -189,7 +188,7 @@ func (c *httpConn) insert(ctx context.Context, req request, w wire, next nextBat
 		answer <- c.post(ctx, req, io.NopCloser(reader), encoding, nil)
 		reader.CloseWithError(errAnswered)
 	}()
-	err := writeBody(sending, pipe, encoding != "", fmt.Sprintf("%s FORMAT %s\n", req.sql, w.format()), w, next)
+	err := writeBody(sending, pipe, encoding != "", req.sql+w.clause()+"\n", w, next)
 	// With an error the body is cut and not ended, so the server does not take it for whole.
 	pipe.CloseWithError(err)
 	if reply := <-answer; err == nil || errors.Is(err, errAnswered) {

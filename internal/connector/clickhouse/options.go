@@ -51,7 +51,7 @@ func parseOptions(address connector.Address) (*options, error) {
 		tls:    &tls.Config{ServerName: u.Hostname()}, connectTimeout: connector.ConnectTimeout, settings: map[string]string{},
 	}
 	o.password, _ = u.User.Password()
-	if !isLoopback(u.Hostname()) {
+	if !isLoopback(u.Hostname()) || address.Via != "" {
 		o.compression = ch.CompressionLZ4
 	}
 	given := u.Query()

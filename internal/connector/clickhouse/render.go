@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -42,16 +41,16 @@ func (s *sink) statements(op connector.Op) ([]string, error) {
 	case connector.Refresh:
 		var all []string
 		for _, load := range op.Loads {
-			statements, err := s.placeOf(load.Target).refresh(load)
-			if err != nil {
+			p := s.placeOf(load.Target)
+			if err := p.checkPublish(load); err != nil {
 				return nil, err
 			}
-			all = append(all, statements...)
+			all = append(all, p.swap(load))
 		}
 		return all, nil
 	case connector.DropStaging:
 		p := s.placeOf(op.Load.Target)
-		return []string{p.drop(op.Load.Staging.Name), p.drop(successorName(op.Load))}, nil
+		return []string{p.drop(op.Load.Staging.Name), p.drop(inboxName(op.Load))}, nil
 	case connector.Drop:
 		return []string{s.placeOf(op.Table).drop(op.Table.Name)}, nil
 	case connector.Put:
@@ -64,13 +63,13 @@ func (s *sink) statements(op connector.Op) ([]string, error) {
 	return nil, fault.Refuse("the ClickHouse sink cannot run the operation %T", op)
 }
 
-// A refresh fills a successor, shaped as the target is or will be, and swaps it in.
-// The staging table is that successor, unless its engine or TTL would remove rows before they
-// are counted. Then staging is a plain table, whose rows are copied to the successor once checked.
+// A staging table is shaped as its target is or will be, so that a refresh is a swap.
+// Where its engine or TTL would remove rows before they are counted, they first
+// go to a plain inbox, from which Seal moves them.
 
-func successorName(load connector.Load) string { return load.Staging.Name + "_next" }
+func inboxName(load connector.Load) string { return load.Staging.Name + "_inbox" }
 
-func stagesApart(load connector.Load) bool {
+func needsInbox(load connector.Load) bool {
 	if target := load.Existing; target != nil {
 		return !keepsEveryRow(target.Engine) || len(dependents(target, expiry)) > 0
 	}
@@ -106,20 +105,18 @@ func (p place) createStaging(load connector.Load) ([]string, error) {
 		return nil, err
 	}
 	statements := append(p.createDatabase(), p.drop(load.Staging.Name))
-	successor := load.Staging.Name
-	if stagesApart(load) {
-		successor = successorName(load)
-		plain, err := p.createTable(load.Staging.Name, load.Columns, nil, connector.Design{})
+	if needsInbox(load) {
+		inbox, err := p.createTable(inboxName(load), load.Columns, nil, connector.Design{})
 		if err != nil {
 			return nil, err
 		}
-		statements = append(statements, p.drop(successor), plain)
+		statements = append(statements, p.drop(inboxName(load)), inbox)
 	}
 	if load.Existing == nil {
-		create, err := p.createTable(successor, load.Columns, load.Key, load.Design)
+		create, err := p.createTable(load.Staging.Name, load.Columns, load.Key, load.Design)
 		return append(statements, create), err
 	}
-	return slices.Concat(statements, p.clone(successor, load)), nil
+	return append(statements, p.clone(load.Staging.Name, load)...), nil
 }
 
 func (p place) createDatabase() []string {
@@ -146,21 +143,10 @@ func (p place) clone(name string, load connector.Load) []string {
 	return statements
 }
 
-func (p place) refresh(load connector.Load) ([]string, error) {
-	if err := p.checkPublish(load); err != nil {
-		return nil, err
-	}
-	var statements []string
-	successor := load.Staging.Name
-	if stagesApart(load) {
-		successor = successorName(load)
-		columns := load.Columns.Names()
-		statements = append(statements, fmt.Sprintf("%s SELECT %s FROM %s%s",
-			p.insertInto(successor, columns), syntax.Names(columns), p.table(load.Staging.Name), p.latest()))
-	}
-	swap := "EXCHANGE TABLES %s AND %s%s"
+func (p place) swap(load connector.Load) string {
+	statement := "EXCHANGE TABLES %s AND %s%s"
 	if load.Existing == nil {
-		swap = "RENAME TABLE %s TO %s%s"
+		statement = "RENAME TABLE %s TO %s%s"
 	}
-	return append(statements, fmt.Sprintf(swap, p.table(successor), p.table(load.Target.Name), p.onCluster())), nil
+	return fmt.Sprintf(statement, p.table(load.Staging.Name), p.table(load.Target.Name), p.onCluster())
 }

@@ -43,7 +43,7 @@ type nextBatch func(context.Context) *vector.Batch
 type conn interface {
 	// query gives each block of the result to blocks, or discards them if that is nil.
 	query(ctx context.Context, req request, blocks proto.Result) error
-	// insert runs a statement that lacks only its FORMAT clause.
+	// insert runs a statement that ends with its list of columns.
 	insert(ctx context.Context, req request, w wire, next nextBatch) error
 	close()
 }

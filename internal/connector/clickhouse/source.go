@@ -31,8 +31,8 @@ func (s *source) Tables(ctx context.Context) ([]connector.Listing, error) {
 		if strings.HasPrefix(name, connector.OwnPrefix) || strings.HasPrefix(name, ".inner") {
 			continue
 		}
-		// Other engines show rows that are stored elsewhere, and reading a queue's consumes them.
-		stored := holdsOwnRows(engine) || slices.Contains([]string{"View", "Distributed", "EmbeddedRocksDB", "KeeperMap"}, engine)
+		// Views and other engines show rows that are stored elsewhere, and reading a queue's consumes them.
+		stored := holdsOwnRows(engine) || slices.Contains([]string{"Distributed", "EmbeddedRocksDB", "KeeperMap"}, engine)
 		tables = append(tables, connector.Listing{Name: connector.TableName{Name: name}, Schema: s.database, OnlyByName: !stored})
 	}
 	return tables, err

@@ -7,13 +7,13 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"strconv"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
-	"github.com/intact-el/intact/internal/vector"
 )
 
 // inlineBytes is how much of a row format goes in one statement. The protocol streams only Native blocks.
@@ -81,11 +81,11 @@ func (c *tcpConn) query(ctx context.Context, req request, blocks proto.Result) e
 }
 
 func (c *tcpConn) insert(ctx context.Context, req request, w wire, next nextBatch) error {
-	req.sql += " FORMAT " + w.format()
-	if blocks, ok := w.(*nativeWire); ok {
-		return c.insertBlocks(ctx, req, blocks, next)
+	if rows, ok := w.(*rowWire); ok {
+		return c.insertInline(ctx, req, rows, next)
 	}
-	return c.insertInline(ctx, req, w, next)
+	req.sql += w.clause()
+	return c.insertBlocks(ctx, req, w.(*nativeWire), next)
 }
 
 func (c *tcpConn) insertBlocks(ctx context.Context, req request, w *nativeWire, next nextBatch) error {
@@ -105,22 +105,22 @@ func (c *tcpConn) insertBlocks(ctx context.Context, req request, w *nativeWire, 
 	return cmp.Or(stopped, err)
 }
 
-func (c *tcpConn) insertInline(ctx context.Context, req request, w wire, next nextBatch) error {
-	statement := bytes.NewBufferString(req.sql + "\n")
-	head := statement.Len()
+func (c *tcpConn) insertInline(ctx context.Context, req request, w *rowWire, next nextBatch) error {
+	var data bytes.Buffer
 	for {
 		batch := next(ctx)
 		if batch != nil {
-			if err := w.write(statement, batch); err != nil {
+			if err := w.write(&data, batch); err != nil {
 				return err
 			}
 		}
-		if size := statement.Len() - head; size >= inlineBytes || batch == nil && size > 0 {
-			req.sql = vector.String(statement.Bytes())
-			if err := c.query(ctx, req, nil); err != nil {
+		if data.Len() >= inlineBytes || batch == nil && data.Len() > 0 {
+			statement := w.inline(req.sql, data.Bytes())
+			roomy := settings{"max_query_size": strconv.Itoa(len(statement) + 1)}
+			if err := c.query(ctx, request{sql: statement, settings: merged(req.settings, roomy)}, nil); err != nil {
 				return err
 			}
-			statement.Truncate(head)
+			data.Reset()
 		}
 		if batch == nil {
 			return ctx.Err()

@@ -11,10 +11,10 @@ import (
 	"github.com/intact-el/intact/internal/vector"
 )
 
-// newTSVWire returns TabSeparated, read through the input function: left to itself, the
+// newTSVWire returns TabSeparated, converted by a SELECT: left to itself, the
 // server would read a clock time in the column's zone, and older ones would round floats.
 func newTSVWire(columns connector.Columns, encoders []encoder, transferEncoding string) (*rowWire, error) {
-	w := &rowWire{name: "TabSeparated", columns: columns.Names(), null: `\N`}
+	w := &rowWire{format: "TabSeparated", columns: columns.Names(), null: `\N`}
 	var fields, values []string
 	for i, column := range columns {
 		if isOpaque(column) {
@@ -27,7 +27,7 @@ func newTSVWire(columns connector.Columns, encoders []encoder, transferEncoding 
 		w.cells, w.separators = append(w.cells, cell), append(w.separators, "\t")
 	}
 	w.separators[len(columns)-1] = "\n"
-	w.from = fmt.Sprintf(" SELECT %s FROM input(%s)", strings.Join(values, ", "), syntax.Text(strings.Join(fields, ", ")))
+	w.structure, w.selected = strings.Join(fields, ", "), strings.Join(values, ", ")
 	return w, nil
 }
 

@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -14,9 +15,8 @@ import (
 
 // wire is a format in which batches travel. It is not safe for concurrent use.
 type wire interface {
-	format() string
-	// selection is what stands between an insert's columns and its FORMAT clause.
-	selection() string
+	// clause completes an insert whose data follows it.
+	clause() string
 	write(out io.Writer, batch *vector.Batch) error
 }
 
@@ -72,8 +72,7 @@ func newNativeWire(columns connector.Columns, encoders []encoder) *nativeWire {
 	return w
 }
 
-func (*nativeWire) format() string    { return "Native" }
-func (*nativeWire) selection() string { return "" }
+func (*nativeWire) clause() string { return " FORMAT Native" }
 
 // load makes batch the block. The block borrows the batch's memory.
 func (w *nativeWire) load(batch *vector.Batch) (err error) {
@@ -131,8 +130,10 @@ func (c *nativeColumn) WriteColumn(w *proto.Writer) {
 
 // rowWire writes a batch row by row.
 type rowWire struct {
-	name, from string
-	columns    []string
+	format string
+	// If structure is set, the server reads the data as having it, and inserts the selected expressions.
+	structure, selected string
+	columns             []string
 	// cells write a value that is not NULL, with whatever stands before it.
 	cells []appendValue
 	null  string
@@ -142,7 +143,7 @@ type rowWire struct {
 }
 
 func newRowBinaryWire(columns connector.Columns, encoders []encoder) *rowWire {
-	w := &rowWire{name: "RowBinary", columns: columns.Names(), null: "\x01", separators: make([]string, len(columns))}
+	w := &rowWire{format: "RowBinary", columns: columns.Names(), null: "\x01", separators: make([]string, len(columns))}
 	for _, e := range encoders {
 		cell := e.value
 		if e.nullable {
@@ -153,8 +154,20 @@ func newRowBinaryWire(columns connector.Columns, encoders []encoder) *rowWire {
 	return w
 }
 
-func (w *rowWire) format() string    { return w.name }
-func (w *rowWire) selection() string { return w.from }
+func (w *rowWire) clause() string {
+	if w.structure == "" {
+		return " FORMAT " + w.format
+	}
+	return fmt.Sprintf(" SELECT %s FROM input(%s) FORMAT %s", w.selected, syntax.Text(w.structure), w.format)
+}
+
+// inline completes an insert with its data, for the native protocol, where input reads only Native blocks.
+func (w *rowWire) inline(insert string, data []byte) string {
+	if w.structure == "" {
+		return insert + w.clause() + "\n" + vector.String(data)
+	}
+	return fmt.Sprintf("%s SELECT %s FROM format(%s, %s, %s)", insert, w.selected, w.format, syntax.Text(w.structure), syntax.Text(vector.String(data)))
+}
 
 func (w *rowWire) write(out io.Writer, batch *vector.Batch) (err error) {
 	dst := w.encoded[:0]

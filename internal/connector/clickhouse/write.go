@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -19,13 +20,19 @@ type staging struct {
 	sink  *sink
 	load  connector.Load
 	place place
+	// receiver is the table that writers fill.
+	receiver string
 }
 
 func (s *sink) Stage(ctx context.Context, load connector.Load) (connector.Staging, error) {
 	if err := s.Apply(ctx, connector.CreateStaging{Load: load}); err != nil {
 		return nil, err
 	}
-	return &staging{s, load, s.placeOf(load.Target)}, nil
+	receiver := load.Staging.Name
+	if needsInbox(load) {
+		receiver = inboxName(load)
+	}
+	return &staging{s, load, s.placeOf(load.Target), receiver}, nil
 }
 
 func (*staging) Writers() int { return 0 }
@@ -35,14 +42,18 @@ func (s *staging) Writer(ctx context.Context) (connector.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := s.sink.request(s.place.insertInto(s.load.Staging.Name, s.load.Columns.Names()) + w.selection())
+	req := s.sink.request(s.place.insertInto(s.receiver, s.load.Columns.Names()))
 	return startWriter(ctx, maxPause, func(ctx context.Context, next nextBatch) error {
 		return s.sink.withConn(ctx, func(ctx context.Context, c conn) error { return c.insert(ctx, req, w, next) })
 	}), nil
 }
 
 func (s *staging) Seal(ctx context.Context) (int64, error) {
-	count, err := s.sink.value(ctx, "SELECT toString(count()) FROM "+s.place.table(s.load.Staging.Name)+s.place.latest())
+	count, err := s.sink.value(ctx, "SELECT toString(count()) FROM "+s.place.table(s.receiver)+s.place.latest())
+	if columns := s.load.Columns.Names(); err == nil && needsInbox(s.load) {
+		err = s.sink.Exec(ctx, fmt.Sprintf("%s SELECT %s FROM %s%s",
+			s.place.insertInto(s.load.Staging.Name, columns), syntax.Names(columns), s.place.table(s.receiver), s.place.latest()))
+	}
 	if err != nil {
 		return 0, err
 	}
