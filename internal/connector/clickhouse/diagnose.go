@@ -2,8 +2,6 @@ package clickhouse
 
 import (
 	"context"
-	"errors"
-	"net"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
@@ -12,30 +10,19 @@ import (
 	"github.com/intact-el/intact/internal/fault"
 )
 
-func finding(check, fine string, err error) connector.Finding {
-	if err == nil {
-		return connector.Finding{Check: check, Status: connector.OK, Detail: fine}
-	}
-	problem := connector.Finding{Check: check, Status: connector.Problem, Detail: err.Error()}
-	if explained, ok := errors.AsType[*fault.Error](err); ok {
-		problem.Detail, problem.Remedy = explained.Cause.Error(), explained.Remedy
-	}
-	return problem
-}
-
 func (s *session) diagnoseServer() []connector.Finding {
-	security := finding("tls", "encrypted, and the certificate is verified", nil)
-	switch host, _, _ := net.SplitHostPort(s.address); {
+	security := connector.FindingOf("tls", "encrypted, and the certificate is verified", nil)
+	switch {
 	case s.secure && s.tls.InsecureSkipVerify:
 		security.Status, security.Detail = connector.Warning, "encrypted, but the certificate is not verified"
 		security.Remedy = "Replace skip_verify with ca_file=PATH."
-	case !s.secure && isLoopback(host):
+	case !s.secure && s.local:
 		security.Detail = "not encrypted, on loopback"
 	case !s.secure:
 		security.Status, security.Detail = connector.Warning, "not encrypted, the password included"
 		security.Remedy = "Add secure=true and the TLS port (usually 9440), or use clickhouse+https://."
 	}
-	return []connector.Finding{finding("version", "ClickHouse "+s.version, nil), security}
+	return []connector.Finding{connector.FindingOf("version", "ClickHouse "+s.version, nil), security}
 }
 
 func (s *source) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
@@ -45,7 +32,7 @@ func (s *source) Diagnose(ctx context.Context, tables []connector.TableName) []c
 		if err == nil {
 			err = s.Exec(ctx, "SELECT 1 FROM (SELECT * FROM "+syntax.Table(name)+") LIMIT 0")
 		}
-		findings = append(findings, finding("read "+name.String(), "one query at one point in time, on all the server's cores", err))
+		findings = append(findings, connector.FindingOf("read "+name.String(), "one query at one point in time, on all the server's cores", err))
 	}
 	return findings
 }
@@ -71,7 +58,7 @@ func (s *sink) diagnoseDatabase(ctx context.Context, database string) []connecto
 	if err == nil {
 		err = p.check()
 	}
-	findings := []connector.Finding{finding("database "+database, "its tables can be exchanged in one step", err)}
+	findings := []connector.Finding{connector.FindingOf("database "+database, "its tables can be exchanged in one step", err)}
 
 	grant := "SELECT, INSERT, CREATE TABLE, DROP TABLE, ALTER ADD COLUMN, ALTER MODIFY COLUMN ON " + syntax.Name(database) + ".*"
 	var granted byte
@@ -90,21 +77,21 @@ func (s *sink) diagnoseDatabase(ctx context.Context, database string) []connecto
 	if err == nil && granted == 0 {
 		err = fault.Fail("user %s lacks a privilege that staging or publishing in %s needs", s.user, database).Fix("Run: GRANT %s TO %s", grant, syntax.Name(s.user))
 	}
-	return append(findings, finding("privileges", "tables in "+database+" can be created, filled and exchanged", err))
+	return append(findings, connector.FindingOf("privileges", "tables in "+database+" can be created, filled and exchanged", err))
 }
 
 func (s *sink) diagnoseTarget(ctx context.Context, name connector.TableName) connector.Finding {
 	check := "publish " + name.String()
 	target, err := s.Inspect(ctx, name)
 	if target == nil {
-		return finding(check, "a new table", err)
+		return connector.FindingOf(check, "a new table", err)
 	}
 	load := connector.Load{Target: name, Existing: target, BypassViews: true}
 	if err := s.placeOf(name).checkPublish(load); err != nil {
-		return finding(check, "", err)
+		return connector.FindingOf(check, "", err)
 	}
 	load.BypassViews = false
-	result := finding(check, "exchanged with a clone of itself", s.placeOf(name).checkPublish(load))
+	result := connector.FindingOf(check, "exchanged with a clone of itself", s.placeOf(name).checkPublish(load))
 	if result.Status != connector.OK {
 		result.Status = connector.Warning // the manifest may well consent
 	}

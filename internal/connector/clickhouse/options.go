@@ -28,13 +28,15 @@ type options struct {
 	address, user, password, database string
 	http                              bool
 	httpPath                          string
-	secure                            bool
-	tls                               *tls.Config
-	certFile, keyFile                 string
-	compression                       ch.Compression
-	connectTimeout                    time.Duration
-	cluster                           string
-	settings                          map[string]string
+	// local is set if the server is on this machine, where compression only costs time.
+	local             bool
+	secure            bool
+	tls               *tls.Config
+	certFile, keyFile string
+	compression       ch.Compression
+	connectTimeout    time.Duration
+	cluster           string
+	settings          map[string]string
 }
 
 func parseOptions(address connector.Address) (*options, error) {
@@ -51,7 +53,7 @@ func parseOptions(address connector.Address) (*options, error) {
 		tls:    &tls.Config{ServerName: u.Hostname()}, connectTimeout: connector.ConnectTimeout, settings: map[string]string{},
 	}
 	o.password, _ = u.User.Password()
-	if !isLoopback(u.Hostname()) || address.Via != "" {
+	if o.local = isLoopback(u.Hostname()) && address.Via == ""; !o.local {
 		o.compression = ch.CompressionLZ4
 	}
 	given := u.Query()
