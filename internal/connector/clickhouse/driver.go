@@ -12,5 +12,7 @@ func Driver() connector.Driver {
 		Schemes:       []string{"clickhouse", "clickhouses", "clickhouse+native", "clickhouse+http", "clickhouse+https"},
 		SourceDialect: dialect{},
 		SinkDialect:   dialect{inUTC: true}, // a default installation; a connected sink asks its server
+		OpenSource:    openSource,
+		OpenSink:      openSink,
 	}
 }
