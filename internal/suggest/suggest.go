@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -38,7 +39,22 @@ func Hint(name string, valid []string) string {
 // ForType adds the nearest type name to an error about an unknown one.
 func ForType(err error) error {
 	if unknown, ok := errors.AsType[*types.UnknownError](err); ok {
-		return fmt.Errorf("%w%s", err, Hint(unknown.Name, unknown.Known))
+		return fmt.Errorf("%w%s", err, Hint(typeMeant(unknown), unknown.Known))
 	}
 	return err
+}
+
+// typeMeant finds the type in a name such as "int identity", where no whole name is a slip away.
+func typeMeant(unknown *types.UnknownError) string {
+	const slip = 3
+	name := unknown.Name[:min(len(unknown.Name), longestCompared)]
+	if levenshtein.ComputeDistance(name, Nearest(name, unknown.Known)) <= slip {
+		return name
+	}
+	for word := range strings.FieldsSeq(name) {
+		if slices.Contains(unknown.Known, word) {
+			return word
+		}
+	}
+	return name
 }

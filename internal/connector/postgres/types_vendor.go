@@ -62,6 +62,7 @@ func addVendorTypes(c types.Catalog) {
 		"regoper", "regoperator", "regproc", "regprocedure", "regrole", "regtype", "aclitem")
 
 	c.Add(bits("bit", 1), "bit")
+	c.Add(bits(`"bit"`, 0), `"bit"`) // of any length, as a query can give
 	c.Add(bits("varbit", 0), "varbit", "bit varying")
 
 	for extension, names := range map[string][]string{
@@ -221,6 +222,12 @@ func exampleUserType(name string) (dataType, bool) {
 		return enumOf(connector.OwnPrefix+sort, []string{"", "a,b", "größe"}), true
 	case "domain":
 		return domainOver(connector.OwnPrefix+sort, integer, []string{"CHECK (VALUE > 0)"}), true
+	case "array": // this and the next are what information_schema says
+		return arrayOf(integer), true
+	case "user-defined":
+		return extensionType("", sort, sort, false), true
+	case "range":
+		return rangeOver(connector.OwnPrefix+sort, "", integer), true
 	case "composite":
 		return compositeOf(connector.OwnPrefix+sort, []string{"n", "s"}, []dataType{integer, builtIn(text().Named(system, "text"))}), true
 	}
