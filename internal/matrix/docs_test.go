@@ -80,10 +80,16 @@ func systemTables() string {
 		}
 		return "No"
 	}
-	var roles, profiles [][]string
+	var (
+		roles, profiles [][]string
+		unconnected     []string
+	)
 	for _, system := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(systems(drivers, isSource), sinks)))) {
 		driver, _ := drivers.ForSystem(system)
 		name := code(system)
+		if driver.OpenSource == nil && driver.OpenSink == nil {
+			unconnected = append(unconnected, name)
+		}
 		if isSource(driver) {
 			name = fmt.Sprintf("[%s](types/%s.md)", name, system)
 		}
@@ -102,7 +108,8 @@ func systemTables() string {
 			}
 		}
 	}
-	return markdownTable([]string{"System", "As a source", "As a sink", "Keys of `physical_design`"}, roles) +
+	return "\nThese systems have only a dialect, and no connection at all: " + strings.Join(unconnected, ", ") + ".\n" +
+		markdownTable([]string{"System", "As a source", "As a sink", "Keys of `physical_design`"}, roles) +
 		"\nThese pairs have a named profile. Any other reports `" + plan.GeneralProfile + "`.\n" +
 		markdownTable([]string{"Source", "Sink", "Profile"}, profiles)
 }

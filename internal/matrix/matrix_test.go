@@ -35,6 +35,7 @@ func TestBadTypesGetTheNearestForm(t *testing.T) {
 		{"mssql", "nvarchar(5000)", "nvarchar(4000), or nvarchar(max)"},
 		{"mssql", "decimal(40,2)", "decimal(38,2)"},
 		{"mssql", "datetime2(9)", "datetime2(7)"},
+		{"mssql", "int identity(1,1)", `did you mean "int"`},
 		{"mssql", "int(", "closing parenthesis"},
 		{"mssql", " ", "is empty"},
 		{"oracle", "NUMBER(39)", "NUMBER(38,0)"},
