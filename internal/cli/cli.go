@@ -22,6 +22,8 @@ type app struct {
 	drivers        connector.Registry
 	stdout, stderr io.Writer
 	format         report.Format
+	// verifies is --verify.
+	verifies bool
 	// called is set once the command line has been accepted, and printed once there is a result.
 	called, printed bool
 }
@@ -50,8 +52,11 @@ func Main(ctx context.Context, drivers connector.Registry, args []string, stdout
 func (a *app) root() *cobra.Command {
 	root := group("intact", "Move tables between databases and files. Every value arrives exactly, or the run stops and says why.",
 		a.copyCommand(),
+		a.initCommand(),
 		a.planCommand(),
 		a.runCommand(),
+		a.verifyCommand(),
+		a.doctorCommand(),
 		group("schema", "Explain, infer and certify types",
 			a.typeMatrixCommand(),
 			a.explainCommand(),

@@ -34,13 +34,16 @@ func (a *app) copyCommand() *cobra.Command {
 	}
 	flags.addSelection(command.Flags())
 	flags.addLoading(command.Flags())
+	a.addVerifyFlag(command.Flags())
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
 	command.Flags().BoolVar(&scan, "scan", false, "as --dry-run, and also read the data for values that would not fit")
 	return command
 }
 
 func (a *app) runCommand() *cobra.Command {
-	return a.manifestCommand("run FILE", "Run a manifest", a.run)
+	command := a.manifestCommand("run FILE", "Run a manifest", a.run)
+	a.addVerifyFlag(command.Flags())
+	return command
 }
 
 // action is what a command does with planned tables.
@@ -84,13 +87,14 @@ func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine
 	progress := newProgress(a.stderr)
 	result := session.Run(ctx, tables, progress)
 	progress.Close()
+	verifyErr := a.verifyRun(ctx, session, tables, &result)
 	if a.format == report.JSON || engine.Refusal(tables) == nil {
 		if err := a.print(result); err != nil {
 			return err
 		}
 	}
 	if result.Class() == 0 {
-		return nil
+		return verifyErr
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
@@ -42,16 +40,8 @@ func (s *Session) Plan(ctx context.Context, only []string) ([]*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var group errgroup.Group
-	group.SetLimit(s.budget.lanes)
-	for _, t := range tables {
-		group.Go(func() error {
-			t.Err = s.prepare(ctx, t)
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, explainEnd(ctx, err)
+	if err := s.Replan(ctx, tables); err != nil {
+		return nil, err
 	}
 	return tables, s.checkMentions(tables)
 }

@@ -41,6 +41,8 @@ type Table struct {
 	Seconds float64          `json:"seconds"`
 	Error   string           `json:"error"`
 	Class   fault.Class      `json:"-"`
+	// Verification is set under --verify.
+	Verification *Comparison `json:"verification,omitempty"`
 }
 
 // CountAltered notes one value that a declared loss changed.
@@ -90,6 +92,7 @@ func (r Run) Render(p *Page) {
 		}
 	}
 	p.Line("%d of %s succeeded; %s loaded. Run %s.", succeeded, Count(int64(len(r.Tables)), "table"), Count(loaded, "row"), r.RunID)
+	r.renderVerification(p)
 }
 
 // Count returns "1 row" or "2,000 rows".

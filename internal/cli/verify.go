@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/report"
+	"github.com/intact-el/intact/internal/verify"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var flags copyFlags
+	examples := verify.DefaultExamples
+	act := func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
+		result, err := a.compare(ctx, session, tables, examples)
+		if err != nil {
+			return err
+		}
+		if err := a.print(result); err != nil {
+			return err
+		}
+		return verdict(result)
+	}
+	command := &cobra.Command{
+		Use:   "verify (FILE | SOURCE SINK)",
+		Short: "Compare sources and targets value by value",
+		Example: `  intact verify shop.yaml --table orders
+  intact verify mysql://etl@db.example.com/shop clickhouse://etl@dw.example.com/shop`,
+		Args: checkVerifyArguments,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				m, err := manifest.Load(args[0])
+				if err != nil {
+					return err
+				}
+				return a.withPlan(command.Context(), m, flags.tables, act)
+			}
+			m, err := flags.build(args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return a.withPlan(command.Context(), m, nil, act)
+		},
+	}
+	flags.addSelection(command.Flags())
+	flags.addLoading(command.Flags())
+	command.Flags().Var(count(func(n int) { examples = n }), "examples", fmt.Sprintf("the most missing, extra and changed rows to show, of each (default %d)", examples))
+	return command
+}
+
+func checkVerifyArguments(command *cobra.Command, args []string) (err error) {
+	if len(args) != 1 && len(args) != 2 {
+		return fmt.Errorf("verify takes FILE, or SOURCE and SINK, but was given %s", report.Count(int64(len(args)), "argument"))
+	}
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if len(args) == 1 && !slices.Contains([]string{"table", "examples", "format"}, flag.Name) {
+			err = fmt.Errorf("--%s goes with SOURCE and SINK; a manifest states that itself", flag.Name)
+		}
+	})
+	return err
+}
+
+func (a *app) addVerifyFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&a.verifies, "verify", false, "afterwards, compare each target with its source value by value")
+}
+
+// compare verifies tables, and logs each as it ends.
+func (a *app) compare(ctx context.Context, session *engine.Session, tables []*engine.Table, examples int) (report.Verification, error) {
+	var mutex sync.Mutex
+	finished := 0
+	return verify.Tables(ctx, session, tables, verify.Options{Examples: examples, Finished: func(c report.Comparison) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		finished++
+		fmt.Fprintf(a.stderr, "[%d/%d] %s: %s after %.2f s\n", finished, len(tables), report.Printable(c.Table), c.Status, c.Seconds)
+	}})
+}
+
+// verifyRun adds to a run's result the comparison of each table that it loaded, and returns their verdict.
+func (a *app) verifyRun(ctx context.Context, session *engine.Session, tables []*engine.Table, run *report.Run) error {
+	var loaded []*engine.Table
+	var results []*report.Table
+	for i, t := range tables {
+		if run.Tables[i].Status == report.Succeeded {
+			loaded, results = append(loaded, t), append(results, &run.Tables[i])
+		}
+	}
+	if !a.verifies || len(loaded) == 0 {
+		return nil
+	}
+	if err := session.Replan(ctx, loaded); err != nil {
+		return err
+	}
+	verification, err := a.compare(ctx, session, loaded, verify.DefaultExamples)
+	if err == nil {
+		for i, result := range results {
+			result.Verification = &verification.Tables[i]
+		}
+		err = verdict(verification)
+	}
+	if err != nil && fault.ClassOf(err) == fault.Refused { // which would promise that nothing was written
+		return fault.Fail("loaded, but not verified: %w", err)
+	}
+	return err
+}
+
+// verdict returns an error unless every table is equal. One that could not be compared outweighs one that differs.
+func verdict(verification report.Verification) error {
+	class := fault.Differs
+	var failures []string
+	for _, c := range verification.Tables {
+		switch c.Status {
+		case report.Failed:
+			class, failures = min(class, c.Class), append(failures, c.Error)
+		case report.Different:
+			failures = append(failures, fmt.Sprintf("table %q differs: %s", c.Table, c.Findings()))
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	return joined(class, failures)
+}

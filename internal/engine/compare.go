@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/intact-el/intact/internal/connector"
+)
+
+// Replan plans tables against their sources and targets as they now are.
+func (s *Session) Replan(ctx context.Context, tables []*Table) error {
+	var group errgroup.Group
+	group.SetLimit(s.budget.lanes)
+	for _, t := range tables {
+		group.Go(func() error {
+			t.Plan = nil
+			t.Err = s.prepare(ctx, t)
+			return ctx.Err()
+		})
+	}
+	return explainEnd(ctx, group.Wait())
+}
+
+// OpenTargets opens the sink's system to read it. The sink is closed
+// first, since both count toward one max_connections.
+func (s *Session) OpenTargets(ctx context.Context) (connector.Source, error) {
+	sink := s.Sink
+	s.Sink = nil
+	if err := sink.Close(); err != nil {
+		return nil, err
+	}
+	targets, err := s.To.OpenSource(ctx)
+	if err != nil {
+		return nil, explainEnd(ctx, fmt.Errorf("sink %s: %w", s.To.Config.Address, err))
+	}
+	return targets, nil
+}
+
+// Budget returns how many lanes may run at once over all tables, and the bytes of memory that they share.
+func (s *Session) Budget() (lanes, memory int) {
+	return s.budget.lanes, int(cmp.Or(s.Manifest.Memory, DefaultMemory))
+}

@@ -1,0 +1,180 @@
+// Package verify compares targets with their sources, value by value, in any row order and in bounded memory.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/plan"
+	"github.com/intact-el/intact/internal/report"
+	"github.com/intact-el/intact/internal/types"
+)
+
+// DefaultExamples is how many missing, extra and changed rows of a table are shown, of each.
+const DefaultExamples = 10
+
+// sortShare is the part of the memory in which suspects are sorted. Its buffers may grow to twice that.
+const sortShare = 8
+
+// Options tune a verification.
+type Options struct {
+	Examples int
+	// Finished, if set, is called with each table's result, from many goroutines.
+	Finished func(report.Comparison)
+}
+
+type verifier struct {
+	Options
+	session *engine.Session
+	targets connector.Source
+}
+
+// Tables compares planned tables with their targets. It changes nothing, and closes the session's sink.
+func Tables(ctx context.Context, session *engine.Session, tables []*engine.Table, options Options) (report.Verification, error) {
+	targets, err := session.OpenTargets(ctx)
+	if err != nil {
+		return report.Verification{}, err
+	}
+	defer targets.Close()
+	v := verifier{options, session, targets}
+	results := make([]report.Comparison, len(tables))
+	most, _ := session.Budget()
+	free := semaphore.NewWeighted(int64(most))
+	var all sync.WaitGroup
+	for i, t := range tables {
+		lanes := 1
+		if t.Plan != nil {
+			lanes = session.Readers(t.Plan.Source)
+		}
+		if free.Acquire(ctx, int64(lanes)) != nil {
+			break
+		}
+		all.Go(func() {
+			defer free.Release(int64(lanes))
+			if results[i] = v.table(ctx, t, lanes); v.Finished != nil {
+				v.Finished(results[i])
+			}
+		})
+	}
+	all.Wait()
+	return report.Verification{Tables: results}, context.Cause(ctx)
+}
+
+func (v verifier) table(ctx context.Context, t *engine.Table, lanes int) report.Comparison {
+	ctx, cancel := engine.WithTimeout(ctx, t.Job.Timeout)
+	defer cancel()
+	started := time.Now()
+	result, err := newResult(t), t.Err
+	for table := t.Plan; table != nil; {
+		if err = v.compare(ctx, t, table, lanes, &result); !errors.Is(err, connector.ErrDescribeAgain) {
+			break
+		}
+		result = newResult(t)
+		request := table.Request
+		if request.Source, err = v.session.Source.Describe(ctx, wholeSource(t)); err != nil {
+			break
+		}
+		table = plan.New(request)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	switch result.Seconds = time.Since(started).Round(time.Millisecond).Seconds(); {
+	case err != nil:
+		result.Status, result.Error, result.Class = report.Failed, fmt.Sprintf("table %q: %v", result.Table, err), fault.ClassOf(err)
+	case result.Findings() != "":
+		result.Status, result.Class = report.Different, fault.Differs
+	}
+	return result
+}
+
+func newResult(t *engine.Table) report.Comparison {
+	return report.Comparison{
+		Table: t.Job.Label(), Target: t.Target.String(), Status: report.Equal,
+		Key: []string{}, Schema: []string{}, Notes: []string{}, Examples: []report.Difference{},
+		ChangedByColumn: map[string]int64{}, DeclaredLosses: map[string]int64{},
+	}
+}
+
+// wholeSource selects every row that the job covers, loaded yet or not.
+func wholeSource(t *engine.Table) connector.Selection {
+	return connector.Selection{Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared}
+}
+
+func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Table, lanes int, result *report.Comparison) error {
+	if err := checkDecisions(table); err != nil {
+		return err
+	}
+	from := reading{v.session.Source, connector.Read{Selection: wholeSource(t), Table: table.Source, Readers: lanes}}
+	if table.Existing == nil {
+		result.Schema = append(result.Schema, "the target does not exist")
+		return v.countMissing(ctx, from, table.Decisions[0].Source, result)
+	}
+	selection := connector.Selection{Table: t.Target, Declared: declaredTypes(table.Existing.Columns)}
+	described, err := v.targets.Describe(ctx, selection)
+	if err != nil {
+		return fmt.Errorf("describe the target: %w", err)
+	}
+	columns, differences := pairColumns(table, described.Columns)
+	if result.Schema = append(result.Schema, differences...); len(columns) == 0 {
+		return nil
+	}
+	most, memory := v.session.Budget()
+	c := &comparison{
+		session: v.session, columns: columns, key: chooseKey(columns, table.Load.Key, table.Existing.Key),
+		examples: v.Examples, sortMemory: memory / sortShare * lanes / most, result: result,
+		sides: [2]reading{
+			source: from,
+			target: {v.targets, connector.Read{Selection: selection, Table: described, Readers: min(lanes, v.session.Readers(described))}},
+		},
+	}
+	for s := range c.sides {
+		for _, column := range columns {
+			if read := &c.sides[s].Columns; read.Index(column.ends[s].read.Name) < 0 {
+				*read = append(*read, column.ends[s].read)
+			}
+		}
+	}
+	for _, i := range c.key {
+		result.Key = append(result.Key, columns[i].name)
+	}
+	for _, column := range table.Existing.Columns {
+		if column.Generated && table.Source.Columns.Index(column.Name) >= 0 {
+			result.Notes = append(result.Notes, fmt.Sprintf("Column %q is not compared: the target computes it.", column.Name))
+		}
+	}
+	if err := c.run(ctx); err != nil {
+		return err
+	}
+	if c.key == nil && result.Missing > 0 && result.Extra > 0 {
+		result.Notes = append(result.Notes, "With no key, a changed row counts as one missing and one extra. To pair them, name a key with --unique-key.")
+	}
+	return nil
+}
+
+// countMissing counts the rows of a source, by one of its columns, as missing.
+func (v verifier) countMissing(ctx context.Context, from reading, by connector.Column, result *report.Comparison) error {
+	from.Columns = connector.Columns{by}
+	c, all := comparison{session: v.session, sides: [2]reading{source: from}}, new(tally)
+	err := c.readSide(ctx, source, func(_ side, d *digester) engine.Lane { return tallyLane{d, all} })
+	result.RowsSource, result.Missing = all.rows, all.rows
+	return err
+}
+
+// declaredTypes keeps a target that has no types of its own, such as a file, from being read in inferred ones.
+func declaredTypes(columns connector.Columns) map[string]types.Type {
+	declared := make(map[string]types.Type, len(columns))
+	for _, column := range columns {
+		column.Type.Origin = types.Origin{}
+		declared[column.Name] = column.Type.OrNull(true)
+	}
+	return declared
+}
