@@ -22,6 +22,9 @@ type FileOptions struct {
 	NullValues    []string `yaml:"null_values"`
 }
 
+// PipeLocation is the Table.Location of every pipe, whatever its name.
+const PipeLocation = "pipe"
+
 // Inferrer is a source whose types come from its values.
 type Inferrer interface {
 	Source

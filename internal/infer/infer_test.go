@@ -166,6 +166,7 @@ var cases = []struct {
 	{values: `0042|+7|1e2|1.5|x|""|300`, want: "tinyint: 42|7|100|!1.5|!x|∅|!300", options: options{declared: "tinyint"}},
 	{values: "1,234|x|1,5|1,2345|100", want: "decimal(5,3): 1.234|!x|1.500|!1,2345|!100", options: options{declared: "decimal(5,3)"}},
 	{values: "0.1|0.10000000000000000001", want: "double: 0.1|!0.10000000000000000001", options: options{declared: "double"}},
+	{values: "1.500|1,5", want: "decimal(5,3): !1500|1.500", options: options{declared: "decimal(5,3)"}},
 	{values: "-1|1", want: "uint8: !-1|1", options: options{declared: "uint8"}},
 	{values: "1|no|2", want: "boolean: true|false|!2", options: options{declared: "boolean"}},
 	{values: "03/04/2024|soon|25/04/2024|20240229", want: "date: 2024-04-03|!soon|2024-04-25|2024-02-29", options: options{declared: "date"}},
@@ -201,7 +202,7 @@ func checkSampleDoesNotMatter(t testing.TB, o options, values []string) {
 	}
 }
 
-var someOptions = []options{{}, {commaSeparated: true}, {mark: ","}, {mark: ".", dates: "MM/DD/20YY", nulls: []string{"5"}}, {declared: "decimal(12,3)"}, {declared: "date"}}
+var someOptions = []options{{}, {commaSeparated: true}, {mark: ","}, {mark: ".", dates: "MM/DD/20YY", nulls: []string{"5"}}, {declared: "decimal(12,3)"}, {declared: "date"}, {declared: "double"}, {declared: "int"}}
 
 func TestTheSampleDoesNotMatter(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -52,6 +52,8 @@ func (p *Parser) chooseQuick() {
 			known = marks[mark]
 		}
 		p.quick, p.quickForms[Number] = plainNumberParser(p.t, known), mark != comma
+	case p.t.Kind == types.Float && mark == point:
+		p.quick, p.quickForms[Number] = p.quickFloat, true
 	case p.t.IsTemporal():
 		p.quick, p.quickForms[String] = p.quickMoment, p.declared || p.seen.has(unquoted)
 	case p.t.Kind == types.Bool:
@@ -71,6 +73,12 @@ func (p *Parser) quickMoment(v *vector.Vector, text []byte) bool {
 	return t != 0 && p.allowed.all(t) && p.appendMoment(v, t)
 }
 
+func (p *Parser) quickFloat(v *vector.Vector, text []byte) bool {
+	n := &p.numerals[point]
+	n.scan(text, point)
+	return n.valid && !n.grouped() && !n.couldBeCode() && n.wholeDigits <= doubleDigits && p.exact(v, text) == vector.Fits
+}
+
 func (p *Parser) quickBool(v *vector.Vector, text []byte) bool {
 	t := boolean(text)
 	return t != 0 && p.allowed.all(t) && appendBool(v, t)
@@ -88,6 +96,8 @@ func (p *Parser) Append(v *vector.Vector, b *Block, index int) error {
 		switch {
 		case p.verbatim:
 			p.appendText(v, text, cell.Form)
+		case cell.Form == Null && p.quickForms[Bare]:
+			v.AppendNull()
 		case len(text) > 0 && p.quickForms[cell.Form] && p.quick(v, text):
 		case !p.declared:
 			if !p.appendInferred(v, text, cell.Form) {
@@ -154,6 +164,10 @@ func (p *Parser) appendDeclared(v *vector.Vector, text []byte, form Form) bool {
 		return false
 	}
 	if !p.appendValue(v, trim(text), value) {
+		// A cast tries a stray's text once more, and would take 1.500 for one and a half.
+		if p.numeric() && p.markOf(value) == comma && value.has(groupsWithMark<<comma) {
+			text = p.numerals[comma].appendCanonical(nil)
+		}
 		v.AppendMark(string(text))
 	}
 	return true
@@ -161,8 +175,8 @@ func (p *Parser) appendDeclared(v *vector.Vector, text []byte, form Form) bool {
 
 // ambiguous reports whether a value needs a clue to its spelling that the column has not given.
 func (p *Parser) ambiguous(value traits) bool {
-	if p.t.IsTemporal() {
-		return value.has(orderMatters) && p.seen.only(onlyInOrder) == undecided
+	if !p.numeric() {
+		return p.t.IsTemporal() && value.has(orderMatters) && p.seen.only(onlyInOrder) == undecided
 	}
 	mark := p.markOf(value)
 	if mark == undecided {
@@ -174,6 +188,10 @@ func (p *Parser) ambiguous(value traits) bool {
 // contradicts reports whether a value undoes the clue by which others have been read.
 func (p *Parser) contradicts(value, pair traits) bool {
 	return p.seen.only(pair) != undecided && (p.seen | value).all(both(pair))
+}
+
+func (p *Parser) numeric() bool {
+	return p.t.Kind == types.Int || p.t.Kind == types.Decimal || p.t.Kind == types.Float
 }
 
 func (p *Parser) markOf(value traits) choice {
@@ -213,9 +231,9 @@ func appendBool(v *vector.Vector, value traits) bool {
 
 func (p *Parser) appendMoment(v *vector.Vector, value traits) bool {
 	order := p.seen.only(onlyInOrder)
-	// A zone is never dropped or assumed.
-	if value.has(isTime) != (p.t.Kind == types.Time) || value.has(zoned) != (p.t.Zone != types.WallClock) ||
-		value.has(orderMatters) && order == undecided {
+	// A zone is never dropped or assumed; only a UTC column holds a wall clock as it is.
+	zoneFits := p.t.Zone == types.UTC || value.has(zoned) == (p.t.Zone != types.WallClock)
+	if !zoneFits || value.has(isTime) != (p.t.Kind == types.Time) || value.has(orderMatters) && order == undecided {
 		return false
 	}
 	return p.clock.Append(v, p.moment.at(max(order, dayFirst)), int16(p.moment.minutes)) == vector.Fits

@@ -97,8 +97,8 @@ func (s *source) Describe(ctx context.Context, selection connector.Selection) (c
 	if err != nil {
 		return connector.SourceTable{}, err
 	}
-	location := system + ":" + s.store.Location()
-	if table.Name() != "" {
+	location := s.store.Location()
+	if table.Name() != "" && location != connector.PipeLocation {
 		location += "#" + table.Name()
 	}
 	return connector.SourceTable{

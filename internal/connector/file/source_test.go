@@ -50,7 +50,7 @@ func TestFoldersAndGlobsAreOneTable(t *testing.T) {
 		"sales/3.csv", "",
 		"sales/old/4.csv", "id\n4\n",
 		"sales/_SUCCESS", "", "sales/.1.csv.crc", "x", "sales/_temporary/5.csv", "id\n5\n", "sales/README.md", "# Sales",
-		"odd [1].csv", "id\n6\n",
+		"odd [1].csv", "id\n6\n", "week_1.csv", "id\n7\n", "_8.csv", "id\n8\n",
 	)
 	const all = "id bigint|price decimal(18,1)|note string\n1|5.0|∅\n2|5.5|late\n4|∅|∅"
 	for path, want := range map[string]string{
@@ -61,7 +61,21 @@ func TestFoldersAndGlobsAreOneTable(t *testing.T) {
 			t.Errorf("%s: got %s\n%s", path, r.name, r)
 		}
 	}
+	if r := (request{path: "week_*.csv"}).mustLoad(t); r.name != "week" {
+		t.Errorf("the table is named %s", r.name)
+	}
+	request{path: "_*"}.mustGive(t, "id bigint\n8")
 	request{path: "odd [1].csv"}.mustGive(t, "id bigint\n6")
+}
+
+func TestALinkToAFolderDoesNotDoubleItsRows(t *testing.T) {
+	write(t, "sales/2024/a.csv", clean)
+	if err := os.Symlink("2024", "sales/latest"); err != nil {
+		t.Skip(err)
+	}
+	request{path: "sales"}.mustFail(t, "latest is not a regular file")
+	request{path: "sales/**/*.csv"}.mustGive(t, cleanRows)
+	request{path: "sales/latest/*.csv"}.mustGive(t, cleanRows)
 }
 
 func TestALateFileMayAddAColumn(t *testing.T) {

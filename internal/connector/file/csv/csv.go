@@ -115,10 +115,10 @@ func (r *reader) readHead() error {
 	for want := headBytes; ; want = len(head) {
 		head, r.ended = readMore(r.text, head, want)
 		text := bytes.TrimLeft(head, "\ufeff")
-		// Whatever is wrong with a later row, the header is needed to name its column.
-		final := r.ended != nil || len(head) > maxRecordBytes
-		found, err := r.findLayout(text, final)
+		found, err := r.findLayout(text, r.ended != nil)
 		switch {
+		case errors.Is(err, errShortHead) && len(head) > maxRecordBytes:
+			return tooLong(r.place(1, 1))
 		case errors.Is(err, errShortHead):
 			continue
 		case r.ended != nil && !errors.Is(r.ended, io.EOF) && (err != nil || found.names == nil):
@@ -144,8 +144,9 @@ func (r *reader) compareWithFirst() error {
 			Fix("The files of a folder or glob are one table. Copy each kind with a glob of its own.")
 	}
 	// What 1.234 means follows from the delimiter, and one table has one notation.
-	if r.delimiter != first.delimiter && !r.markStated && len(r.names) > 1 && first.delimiter == ',' {
-		return fault.Refuse("%s is separated by %s and %s by a comma, so their numbers may be written differently too", r.path, describeDelimiter(r.delimiter), first.path).
+	if (r.delimiter == ',') != (first.delimiter == ',') && !r.markStated && len(r.names) > 1 && len(first.names) > 1 {
+		return fault.Refuse("%s is separated by %s and %s by %s, so their numbers may be written differently too",
+			r.path, describeDelimiter(r.delimiter), first.path, describeDelimiter(first.delimiter)).
 			Fix("Name the decimal mark with --decimal-mark (decimal_mark), or copy each kind with a glob of its own.")
 	}
 	return nil

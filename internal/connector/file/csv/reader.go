@@ -107,11 +107,15 @@ func (r *reader) chunk(block *infer.Block) (int, error) {
 			return line, nil
 		}
 		if len(data) > maxRecordBytes {
-			r.failed = fault.Fail("%s: the record is longer than the limit of %d MiB", r.placeOfEnd(data, r.line), maxRecordBytes>>20).
-				Fix("Look for a quote that is never closed. If quotes are plain text in this file, add --quote none (quote).")
+			r.failed = tooLong(r.placeOfEnd(data, r.line))
 			return 0, r.failed
 		}
 	}
+}
+
+func tooLong(place string) error {
+	return fault.Fail("%s: the record is longer than the limit of %d MiB", place, maxRecordBytes>>20).
+		Fix("Look for a quote that is never closed. If quotes are plain text in this file, add --quote none (quote).")
 }
 
 // readMore appends n bytes to data, but none past what shows a record to be too long.

@@ -25,7 +25,7 @@ type Reader interface {
 	Close() error
 }
 
-// Opener starts to read a file. The first file is always opened before any other.
+// Opener starts to read a file. Files are opened in order, one at a time.
 type Opener func(ctx context.Context, file store.File) (Reader, error)
 
 // feed hands the blocks of many files to several lanes, each block once.

@@ -50,7 +50,7 @@ func (p place) compare(other place) int {
 func (t *Table) sample(ctx context.Context, declared map[string]types.Type) (*survey, error) {
 	s := &survey{columns: map[string]*column{}}
 	err := t.feed().drain(ctx, func(block *infer.Block) error {
-		if s.bytes >= t.sampleBytes && len(s.columns) > 0 {
+		if s.bytes >= sampleBytes && len(s.columns) > 0 {
 			return errEnough
 		}
 		return s.observe(block, t.notation, declared)

@@ -8,6 +8,7 @@ package inferred
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -17,16 +18,16 @@ import (
 	"github.com/intact-el/intact/internal/types"
 )
 
+const bytesPerLane = 4 << 20
+
 // Table is a format.Table. Its columns are matched by name, and are NULL where a block lacks them.
 type Table struct {
 	name  string
 	files []store.File
 	open  Opener
-	// The first file gives the notation and layout.
+	// The first file that is not empty gives the notation and layout.
 	notation infer.Notation
 	layout   string
-
-	sampleBytes, bytesPerLane int64
 
 	mu sync.Mutex
 	// surveys are kept by the declared types that they were made under.
@@ -41,13 +42,12 @@ func New(ctx context.Context, name string, files []store.File, options connector
 	if err != nil {
 		return nil, err
 	}
-	first, err := open(ctx, files[0])
+	first, err := open(ctx, files[max(0, slices.IndexFunc(files, func(f store.File) bool { return f.Size > 0 }))])
 	if err != nil {
 		return nil, err
 	}
 	return &Table{
-		name: name, files: files, open: open, notation: first.Notation(stated), layout: first.Layout(),
-		sampleBytes: sampleBytes, bytesPerLane: 4 << 20, surveys: map[string]*survey{},
+		name: name, files: files, open: open, notation: first.Notation(stated), layout: first.Layout(), surveys: map[string]*survey{},
 	}, first.Close()
 }
 
@@ -70,7 +70,7 @@ func (t *Table) size() (size int64, exact bool) {
 // lanes returns how many readers the table keeps busy. A small one has one, and so keeps its order.
 func (t *Table) lanes(most int) int {
 	size, _ := t.size()
-	return int(max(1, min(int64(most), size/t.bytesPerLane)))
+	return int(max(1, min(int64(most), size/bytesPerLane)))
 }
 
 // survey returns what is known under some declared types: everything, if all is set.

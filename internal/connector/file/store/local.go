@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,8 +47,14 @@ func unreadable(err error) error {
 // disk is the file at root, or the files below it that match a pattern.
 type disk struct{ address, root, pattern string }
 
-func (d *disk) Name() string     { return filepath.Base(absolute(d.root)) }
-func (d *disk) Location() string { return absolute(filepath.Join(d.root, d.pattern)) }
+// leadingWords is what "orders_2024-*.csv" or "sales-eu*" starts with.
+var leadingWords = regexp.MustCompile(`^\pL+([ _-]\pL+)*`)
+
+func (d *disk) Name() string {
+	return cmp.Or(leadingWords.FindString(path.Base(d.pattern)), filepath.Base(absolute(d.root)))
+}
+
+func (d *disk) Location() string { return "file:" + absolute(filepath.Join(d.root, d.pattern)) }
 func (d *disk) Close() error     { return nil }
 
 func absolute(name string) string {
@@ -69,28 +77,29 @@ func (d *disk) List(ctx context.Context) ([]File, error) {
 		file, err := stat(filepath.Join(d.root, name))
 		files = append(files, file)
 		return errors.Join(err, ctx.Err())
-	}, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 	switch {
 	case errors.Is(err, doublestar.ErrBadPattern):
 		return nil, fault.Refuse("%s is neither a file nor a valid glob", d.address).Fix("Close each [ and {, or put \\ before it.")
 	case err != nil && !errors.Is(err, fs.ErrNotExist), err != nil && len(files) > 0:
 		return nil, err
 	case len(files) == 0:
-		return nil, fault.Refuse("no file matches %s", d.address).Fix("Check the path. Names that start with . or _ are left out.")
+		return nil, fault.Refuse("no file matches %s", d.address).Fix("Check the path. Hidden files, and folders that start with _, are left out.")
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return files, nil
+	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
 }
 
 // IsClutter reports whether a slash-separated path that matches a pattern is something that tools
 // leave beside data: _SUCCESS, .DS_Store, a lock file of Excel's. A pattern can still ask for it.
 func IsClutter(name, pattern string) bool {
-	for _, prefix := range []string{".", "_", "~$"} {
-		if strings.Contains("/"+name, "/"+prefix) && !strings.Contains("/"+pattern, "/"+prefix) {
-			return true
-		}
+	hidden := func(name, prefix string) bool {
+		return strings.Contains("/"+name, "/"+prefix) && !strings.Contains("/"+pattern, "/"+prefix)
 	}
-	base := strings.ToLower(path.Base(name))
+	folder, base := path.Split(strings.ToLower(name))
+	if hidden(name, ".") || hidden(base, "~$") || hidden(folder, "_") || hidden(base, "_") && path.Ext(base) == "" {
+		return true
+	}
 	return strings.HasSuffix(pattern, "*") && slices.Contains([]string{"readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini"}, base)
 }
 

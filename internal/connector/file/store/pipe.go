@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 )
 
@@ -29,7 +30,7 @@ func newPipe(name string, open func() (io.ReadCloser, error)) *pipe {
 }
 
 func (p *pipe) Name() string     { return filepath.Base(p.name) }
-func (p *pipe) Location() string { return p.name }
+func (p *pipe) Location() string { return connector.PipeLocation }
 
 func (p *pipe) List(ctx context.Context) ([]File, error) {
 	p.start.Do(func() {
