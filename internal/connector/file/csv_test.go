@@ -117,7 +117,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"title or header":     {text: "People\nname,city\nAnn,Oslo\n", want: []string{"line 1 may be a title", "--header-row 2"}},
 		"header of two rows":  {text: "Who,,What,\n" + clean, want: []string{"line 1 may be a title", "--header-row 2"}},
 		"two delimiters":      {text: "a;b,c\nx;y,z\n", want: []string{"a comma or by a semicolon", "--delimiter"}},
-		"too many columns":    {text: strings.Repeat("a,", 20_000), want: []string{"limit of 16384 columns"}},
+		"too many columns":    {text: strings.Repeat("a,", 200_000), want: []string{"limit of 16384 columns"}},
 		"header past the end": {text: clean, want: []string{"no row that starts on line 9"}, options: options{HeaderRow: new(9)}},
 		"unknown encoding":    {text: clean, want: []string{`unknown encoding "klingon"`}, options: options{Encoding: "klingon"}},
 		"unknown format":      {text: clean, want: []string{`unknown file format "cvs"`}, options: options{Format: "cvs"}},
@@ -180,6 +180,11 @@ func TestLanesShareAFileWithQuotedLineBreaks(t *testing.T) {
 	if slices.Sort(r.rows); r.lanes != 3 || !slices.Equal(r.rows, want) {
 		t.Errorf("%d lanes gave %d rows, which differ from the %d written", r.lanes, len(r.rows), len(want))
 	}
+}
+
+func TestLanesReportTheFirstBadRow(t *testing.T) {
+	write(t, "f.csv", "n,t\n"+strings.Repeat("5,"+filler+"\n", 60_000)+strings.Repeat(filler+"\n", 60_000))
+	request{path: "f.csv", readers: 3, consume: discard}.mustFail(t, "line 60002,")
 }
 
 // orders is a table like the benchmark's, as PostgreSQL exports it.

@@ -69,7 +69,7 @@ func newOptions(stated connector.FileOptions) (_ *options, err error) {
 	switch quote := stated.Quote; {
 	case quote == "none":
 		o.quoteMark = noQuote
-	case len(quote) == 1 && (unicode.IsPunct(rune(quote[0])) || unicode.IsSymbol(rune(quote[0]))) && !strings.Contains(",;|", quote):
+	case len(quote) == 1 && (unicode.IsPunct(rune(quote[0])) || unicode.IsSymbol(rune(quote[0]))) && !strings.ContainsAny(quote, ",;|"):
 		o.quoteMark = quote[0]
 	case quote != "":
 		return nil, fault.Refuse("quote cannot be %q", quote).Fix("Give one character, such as ', or none.")
@@ -79,7 +79,7 @@ func newOptions(stated connector.FileOptions) (_ *options, err error) {
 		delimiter = named
 	}
 	switch {
-	case len(delimiter) == 1 && delimiter[0] < utf8.RuneSelf && delimiter[0] != o.quoteMark && !strings.Contains("\r\n", delimiter):
+	case len(delimiter) == 1 && delimiter[0] < utf8.RuneSelf && delimiter[0] != o.quoteMark && !strings.ContainsAny(delimiter, "\r\n"):
 		o.delimiters = []byte(delimiter)
 	case delimiter != "":
 		return nil, fault.Refuse("delimiter cannot be %q", delimiter).Fix("Give one ASCII character other than the quote or a line break, or tab.")

@@ -102,7 +102,11 @@ func endsLinesWithReturn(head []byte, quote byte) bool {
 
 func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 	if !final {
-		head = head[:max(s.wholeRecords(head), start.at)]
+		whole := max(s.wholeRecords(head), start.at)
+		// A first record with too many columns is refused without waiting for its end.
+		if whole > start.at || r.headerRow != nil && *r.headerRow > 1 || !s.tooWide(head[start.at:]) {
+			head = head[:whole]
+		}
 	}
 	t := trial{layout: layout{syntax: s, body: start}}
 	rows, ends := r.headRows(&t, head)
@@ -144,6 +148,14 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 		t.err = fault.Refuse("%s has more than the limit of %d columns", r.path, format.MaxColumns).Fix("Check its line breaks and --delimiter (delimiter).")
 	}
 	return t
+}
+
+func (s syntax) tooWide(record []byte) bool {
+	if bytes.Count(record, []byte{s.delimiter}) < format.MaxColumns {
+		return false
+	}
+	_, fields, _ := (&scanner{syntax: s, data: bytes.Clone(record)}).record(nil, 0)
+	return fields > format.MaxColumns
 }
 
 // isSpaced recognises a header such as "id, name, city".

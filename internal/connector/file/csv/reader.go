@@ -37,24 +37,49 @@ type reader struct {
 	line int
 	// ended is what the last read returned, and failed what every further chunk does.
 	ended, failed error
+
+	// busy is shared by the calls of Next. An error waits for them, so that the file's first is the one reported.
+	busy       sync.RWMutex
+	failedLine int
 }
 
 func (r *reader) Close() error { return r.text.Close() }
 
 func (r *reader) Next(block *infer.Block) error {
+	if err := r.next(block); err == nil || err == io.EOF { //nolint:errorlint // only the bare value is a clean end
+		return err
+	}
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	return r.failed
+}
+
+func (r *reader) next(block *infer.Block) error {
+	r.busy.RLock()
+	defer r.busy.RUnlock()
 	line, err := r.chunk(block)
 	if err != nil {
 		return err
 	}
 	block.File, block.Names, block.Cells, block.Lines = r.path, r.names, block.Cells[:0], block.Lines[:0]
 	if at := r.encoding.FirstInvalid(block.Data); at >= 0 {
-		return r.encoding.Invalid(r.placeOfEnd(block.Data[:at], line))
+		return r.fail(line, r.encoding.Invalid(r.placeOfEnd(block.Data[:at], line)))
 	}
 	if err := r.cut(block, line); err != nil {
-		return err
+		return r.fail(line, err)
 	}
 	dropEmptyTail(block, r.named)
 	return nil
+}
+
+// fail keeps the error of a chunk that starts on line, unless an earlier chunk has one.
+func (r *reader) fail(line int, err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.failedLine == 0 || line < r.failedLine {
+		r.failed, r.failedLine = err, line
+	}
+	return err
 }
 
 // dropEmptyTail removes the last columns, after the named ones, that have no values either:
@@ -84,7 +109,8 @@ func (r *reader) chunk(block *infer.Block) (int, error) {
 	if r.failed != nil {
 		return 0, r.failed
 	}
-	data := append(block.Data[:0], r.rest...)
+	data := block.Data[:0]
+	data = append(data, r.rest...)
 	for {
 		if r.ended == nil {
 			// Growing by a share of what is there keeps the search for a long record's end linear.
@@ -140,7 +166,7 @@ func (r *reader) cut(block *infer.Block, line int) error {
 		case flaw != sound:
 			s.at = len(s.data)
 		// With one column, an empty line is how a NULL is written.
-		case width > 1 && fields <= width && !(r.keepBlankRows && fields == width) && isBlank(block, cells[start:]):
+		case width > 1 && (fields < width || fields == width && !r.keepBlankRows) && isBlank(block, cells[start:]):
 			block.Cells = cells[:start]
 		case fields != width:
 			ragged = append(ragged, fmt.Sprintf("%s: the row has %s, not %d", r.place(line, min(fields, width)+1), count(fields, "field"), width))
