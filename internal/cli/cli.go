@@ -61,6 +61,7 @@ func (a *app) root() *cobra.Command {
 			a.typeMatrixCommand(),
 			a.explainCommand(),
 			a.inferCommand(),
+			a.certifyCommand(),
 		),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true

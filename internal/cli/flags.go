@@ -11,6 +11,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/tunnel"
 )
 
 // setter is a flag's value that is parsed by a function. Kind is its placeholder in the help.
@@ -84,8 +85,7 @@ func (c *copyFlags) addSelection(flags *pflag.FlagSet) {
 		}
 	}
 	flags.SortFlags = false
-	flags.StringArrayVar(&c.tables, "table", nil, "a table's `NAME` or a glob; repeat it for more (default: every table)")
-	flags.StringSliceVar(&m.ExcludeTables, "exclude-tables", nil, "`NAMES` or globs of tables to leave out")
+	c.addTables(flags)
 	flags.StringVar(&c.query, "query", "", "`SQL` to read in place of a table")
 	flags.StringVar(&table.Into, "into", "", "the target's `NAME`, which may hold {table} and {schema}")
 	flags.StringVar(&table.Where, "where", "", "a `CONDITION` in the source's SQL")
@@ -104,10 +104,27 @@ func (c *copyFlags) addSelection(flags *pflag.FlagSet) {
 	})), "on-unfit", "store a column's unfit values as NULL, and count them")
 	flags.Var(choice(&table.Contract.VendorTypes), "vendor-types", "text lands enums, arrays and the like in a reversible text form")
 	addFileFlags(flags, &m.Source.Options.FileOptions)
+	c.addTunnels(flags)
 	flags.Var(count(func(n int) { m.Workers = n }), "workers", "how many readers run at once, over all tables")
 	flags.Var(count(func(n int) { m.Source.MaxConnections = n }), "max-connections", "the most connections to the source")
 	flags.Var(parsed("SIZE", &m.Memory), "memory", "the memory to stay within (default 128MiB)")
 	flags.Var(parsed("DURATION", &m.Timeout), "timeout", "give up after this long, such as 30m")
+}
+
+func (c *copyFlags) addTables(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&c.tables, "table", nil, "a table's `NAME` or a glob; repeat it for more (default: every table)")
+	flags.StringSliceVar(&c.manifest.ExcludeTables, "exclude-tables", nil, "`NAMES` or globs of tables to leave out")
+}
+
+func (c *copyFlags) addTunnels(flags *pflag.FlagSet) {
+	add := func(role string, endpoint *manifest.Endpoint) {
+		flags.Var(setter{"USER@HOST", func(text string) (err error) {
+			endpoint.SSH, err = tunnel.ParseLogin(text)
+			return err
+		}}, role+"-ssh", "reach the "+role+" through this SSH server, with the agent's keys or those in ~/.ssh")
+	}
+	add("source", &c.manifest.Source)
+	add("sink", &c.manifest.Sink)
 }
 
 // addLoading adds the flags that say how rows reach the target.

@@ -16,6 +16,9 @@ type Address struct {
 	URL *url.URL
 	// Path is set for sqlite:PATH and for files.
 	Path string
+	// Via is the host:port of the SSH server that connections go through, if any. The URL's
+	// host is then that server's to resolve, and its loopback is across a network.
+	Via string
 }
 
 var (

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
+	"github.com/intact-el/intact/internal/tunnel"
 )
 
 // Session is a manifest with its source and sink open.
@@ -31,6 +33,8 @@ type Session struct {
 type Endpoint struct {
 	Driver connector.Driver
 	Config connector.Config
+	// Tunnel is nil for a direct connection.
+	Tunnel *tunnel.Tunnel
 }
 
 // Resolve finds the driver and configuration of one of a manifest's endpoints. It does no I/O.
@@ -40,9 +44,14 @@ func Resolve(drivers connector.Registry, m *manifest.Manifest, endpoint manifest
 		return Endpoint{}, err
 	}
 	driver, err := drivers.ForAddress(address)
-	return Endpoint{driver, connector.Config{
+	resolved := Endpoint{Driver: driver, Config: connector.Config{
 		Address: address, Dial: connector.DialDirect, MaxConnections: endpoint.MaxConnections, Files: endpoint.Options.FileOptions,
-	}}, err
+	}}
+	if endpoint.SSH != nil {
+		resolved.Tunnel = tunnel.New(*endpoint.SSH, filepath.Dir(m.Path))
+		resolved.Config.Dial = resolved.Tunnel.Dial
+	}
+	return resolved, err
 }
 
 // OpenSource connects to an endpoint to read from it.
@@ -50,6 +59,11 @@ func (e Endpoint) OpenSource(ctx context.Context) (connector.Source, error) {
 	if e.Driver.OpenSource == nil {
 		return nil, fault.Refuse("intact cannot read from %s", e.Driver.System)
 	}
+	release, err := e.Tunnel.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	return e.Driver.OpenSource(ctx, e.Config)
 }
 
@@ -58,6 +72,11 @@ func (e Endpoint) OpenSink(ctx context.Context) (connector.Sink, error) {
 	if e.Driver.OpenSink == nil {
 		return nil, fault.Refuse("intact cannot write to %s", e.Driver.System)
 	}
+	release, err := e.Tunnel.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	return e.Driver.OpenSink(ctx, e.Config)
 }
 

@@ -96,6 +96,9 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, key string, line
 		return c.refuse(node, "%s takes keys and values%s", describeKey(key), exampleKeys(t))
 	}
 	fields := fieldsOf(t)
+	if cut := cutByComma(node, fields); cut != nil {
+		return c.refuse(cut, "%s: a comma ends a value inside { }", describeKey(key)).Fix(`Put quotes around the value, as in {type: "decimal(18,4)"}.`)
+	}
 	for i := 0; i < len(node.Content); i += 2 {
 		name, value := node.Content[i], node.Content[i+1]
 		if name.ShortTag() == "!!merge" {
@@ -103,6 +106,12 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, key string, line
 				return err
 			}
 			continue
+		}
+		if name.Kind != yaml.ScalarNode {
+			return c.refuse(name, "a key of %s is not a plain name", describeKey(key))
+		}
+		if err := c.expandOnce(name); err != nil {
+			return c.refuse(name, "%s: %v", describeKey(key), err)
 		}
 		name.Tag = "!!str"
 		inner := strings.TrimPrefix(key+"."+name.Value, ".")
@@ -115,6 +124,17 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, key string, line
 		lines[inner] = Place{Line: name.Line}
 		if err := c.check(value, field, inner, lines); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// cutByComma finds the tail of a value, such as a password, that YAML took for a key with no value.
+func cutByComma(mapping *yaml.Node, fields map[string]reflect.Type) *yaml.Node {
+	for i := 2; mapping.Style == yaml.FlowStyle && i < len(mapping.Content); i += 2 {
+		name, value := mapping.Content[i], mapping.Content[i+1]
+		if fields[name.Value] == nil && value.Kind == yaml.ScalarNode && value.Value == "" && value.Style == 0 {
+			return name
 		}
 	}
 	return nil
@@ -142,12 +162,9 @@ func (c *checker) checkMerged(value *yaml.Node, t reflect.Type, key string, line
 	return nil
 }
 
-func (c *checker) checkScalar(node *yaml.Node, t reflect.Type) (err error) {
-	if !c.expanded[node] {
-		c.expanded[node] = true
-		if node.Value, err = c.expand(node.Value); err != nil {
-			return err
-		}
+func (c *checker) checkScalar(node *yaml.Node, t reflect.Type) error {
+	if err := c.expandOnce(node); err != nil {
+		return err
 	}
 	node.Style, node.Tag = 0, "!!str"
 	switch target := reflect.New(t).Interface().(type) {
@@ -171,9 +188,18 @@ func (c *checker) checkScalar(node *yaml.Node, t reflect.Type) (err error) {
 	return nil
 }
 
-var variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+// expandOnce leaves alone a node that an alias leads to again.
+func (c *checker) expandOnce(node *yaml.Node) (err error) {
+	if !c.expanded[node] {
+		c.expanded[node] = true
+		node.Value, err = c.expand(node.Value)
+	}
+	return err
+}
 
-// expand fills in ${NAME} and ${NAME:-fallback}. It runs on parsed values, so a variable cannot add keys.
+var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+
+// expand fills in ${NAME} and ${NAME:-fallback}, and reads $${ as ${. It runs on parsed values, so a variable cannot add keys.
 func (c *checker) expand(text string) (string, error) {
 	var missing error
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {

@@ -26,6 +26,12 @@ func (m *Manifest) Address(endpoint Endpoint) (connector.Address, error) {
 		// Join would drop the trailing slash that marks a folder.
 		address.Path = strings.TrimPrefix(filepath.Dir(m.Path)+string(filepath.Separator), "."+string(filepath.Separator)) + address.Path
 	}
+	if err == nil && endpoint.SSH != nil {
+		if address.URL == nil {
+			return connector.Address{}, fault.Refuse("ssh tunnels to a server, but %s is a file", address).Fix("Remove ssh, and fetch the file first.")
+		}
+		address.Via = endpoint.SSH.Server()
+	}
 	return address, err
 }
 

@@ -83,7 +83,7 @@ func (m *Manifest) Jobs(listings []connector.Listing, only []string) ([]Job, err
 		}
 		pattern, matched := compileGlobs(entry.Name), false
 		for _, listing := range listings {
-			if !isGlob(entry.Name) || listing.OnlyByName || !matches(pattern, listing) {
+			if !entry.IsGlob() || listing.OnlyByName || !matches(pattern, listing) {
 				continue
 			}
 			matched = true
@@ -143,7 +143,8 @@ func qualified(listing connector.Listing) string {
 	return connector.TableName{Schema: listing.Schema, Name: listing.Name.Name}.String()
 }
 
-func isGlob(name string) bool { return strings.ContainsAny(name, "*?") }
+// IsGlob reports whether the entry may stand for many tables.
+func (t Table) IsGlob() bool { return t.Query == "" && strings.ContainsAny(t.Name, "*?") }
 
 func matches(pattern *regexp.Regexp, listing connector.Listing) bool {
 	return pattern.MatchString(listing.Name.String()) || pattern.MatchString(qualified(listing))

@@ -46,7 +46,11 @@ func readFile(path string) ([]byte, error) {
 func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Manifest, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fault.Refuse("%s is not valid YAML: %s", path, strings.TrimPrefix(err.Error(), "yaml: ")).
+		reason := strings.TrimPrefix(err.Error(), "yaml: ")
+		if strings.Contains(reason, "unknown anchor") { // its name may be the rest of a password
+			reason = "a value starts with *, but names no anchor"
+		}
+		return nil, fault.Refuse("%s is not valid YAML: %s", path, reason).
 			Fix(`Indent with spaces, and put quotes around a value that starts with * or {, or that holds ": ".`)
 	}
 	if len(document.Content) == 0 {
@@ -108,6 +112,11 @@ func (m *Manifest) Check() error {
 	for role, endpoint := range m.Endpoints() {
 		if (endpoint.URL == "") == (endpoint.ConnectionID == "") {
 			return fault.Refuse("%s%s needs exactly one of url and connection_id", m.Locate(Place{}), role)
+		}
+		if endpoint.SSH != nil {
+			if err := endpoint.SSH.Check(); err != nil {
+				return fault.Refuse("%s%s.ssh: %w", m.Locate(Place{}), role, err)
+			}
 		}
 	}
 	if m.Defaults.Name != "" || m.Defaults.Query != "" {

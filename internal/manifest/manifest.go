@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/tunnel"
 )
 
 // Manifest is a file of the user's, or the flags of copy.
@@ -28,6 +29,7 @@ type Manifest struct {
 type Endpoint struct {
 	URL            string          `yaml:"url"`
 	ConnectionID   string          `yaml:"connection_id"`
+	SSH            *tunnel.Config  `yaml:"ssh"`
 	MaxConnections int             `yaml:"max_connections"`
 	Options        EndpointOptions `yaml:"options"`
 }

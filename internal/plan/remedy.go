@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -19,7 +18,7 @@ func (t *Table) refuseUnsupported() {
 		case d.Verdict != types.Unsupported:
 		case d.Source.Type.Vendor != nil && !d.chosen && d.Rule.VendorTypes != manifest.VendorText:
 			fmt.Fprintf(&vendors, "\n  %q (%s): %s", d.Source.Name, d.Source.Type.Native, d.Reason)
-			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", YAMLText(d.Source.Name), YAMLText(d.value.String()))
+			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", manifest.Quote(d.Source.Name), manifest.Quote(d.value.String()))
 		default:
 			t.refuse("column %q (%s): %s", d.Source.Name, describe(d.Source.Type), d.Reason).
 				Fix("Give it another type with %s, or leave it out with --exclude-columns.", flag("type", d.Source.Name, "TYPE"))
@@ -85,21 +84,14 @@ func typeChangeRemedy(d Decision, column connector.Column) string {
 }
 
 func renameRemedy(column string) string {
-	return fmt.Sprintf("Give it another name with %s, or in the manifest:\n  rename: {%s: NEW_NAME}", flag("rename", column, "NEW_NAME"), YAMLText(column))
+	return fmt.Sprintf("Give it another name with %s, or in the manifest:\n  rename: {%s: NEW_NAME}", flag("rename", column, "NEW_NAME"), manifest.Quote(column))
 }
 
 func contractLines(column, key, value string) string {
-	return fmt.Sprintf("  schema_contract:\n    columns:\n      %s: {%s: %s}", YAMLText(column), key, YAMLText(value))
+	return fmt.Sprintf("  schema_contract:\n    columns:\n      %s: {%s: %s}", manifest.Quote(column), key, manifest.Quote(value))
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-func YAMLText(text string) string {
-	if plainWord.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
-	}
-	return strconv.Quote(strings.ReplaceAll(text, "${", "$${"))
-}
 
 // flag returns "--name column=value", quoted so that it can be pasted into a shell.
 func flag(name, column, value string) string {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/infer"
-	"github.com/intact-el/intact/internal/plan"
+	"github.com/intact-el/intact/internal/manifest"
 )
 
 // Inference is the result of schema infer.
@@ -44,7 +44,7 @@ func InferredTableOf(name string, inference connector.Inference) InferredTable {
 			column.Evidence, column.Nulls = inference.Evidence[i], inference.Rows-inference.Evidence[i].Values
 		}
 		table.Columns = append(table.Columns, column)
-		fmt.Fprintf(&contract, "    %s: {type: %s}\n", plan.YAMLText(c.Name), plan.YAMLText(column.Type))
+		fmt.Fprintf(&contract, "    %s: {type: %s}\n", manifest.Quote(c.Name), manifest.Quote(column.Type))
 	}
 	table.Contract = contract.String()
 	return table

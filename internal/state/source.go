@@ -21,7 +21,7 @@ type Source struct {
 
 // SourceOf identifies a table or query at an address. A pipe is never the same source twice.
 func SourceOf(address connector.Address, selection connector.Selection, location string) Source {
-	if address.Path == "-" {
+	if address.Path == "-" || location == connector.PipeLocation {
 		return Source{Shown: "a pipe"}
 	}
 	place, what := address.Path, selection.Table.String()
@@ -29,6 +29,9 @@ func SourceOf(address connector.Address, selection connector.Selection, location
 		place = address.Scheme + "://" + address.URL.Host + address.URL.Path
 	} else if absolute, err := filepath.Abs(place); err == nil {
 		place = absolute
+	}
+	if address.Via != "" { // 127.0.0.1 is another machine behind each tunnel
+		place += " through " + address.Via
 	}
 	if selection.Query != "" {
 		what = "a query"
