@@ -1,0 +1,122 @@
+// Package certify pushes the boundary values of every type of a source through a live pair of systems, and keeps the evidence.
+package certify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/plan"
+)
+
+// certifier is one certification. Its endpoints are those of route, whose tables are ignored.
+type certifier struct {
+	drivers connector.Registry
+	route   manifest.Manifest
+	// from and to make and drop the scratch tables.
+	from, to connector.SQLSink
+	evidence *Evidence
+}
+
+// Run certifies the route between a manifest's endpoints. It writes to both, but only to
+// scratch tables, which it drops even when ctx ends. A type that fails is no error: see Evidence.Err.
+func Run(ctx context.Context, drivers connector.Registry, route manifest.Manifest) (*Evidence, error) {
+	c := &certifier{drivers: drivers, route: route, evidence: &Evidence{Heading: Heading{At: time.Now().UTC().Truncate(time.Second)}}}
+	heading := &c.evidence.Heading
+	var err error
+	if c.from, heading.Source, err = c.connect(ctx, "source", route.Source); err != nil {
+		return nil, err
+	}
+	defer c.from.Close()
+	if c.to, heading.Sink, err = c.connect(ctx, "sink", route.Sink); err != nil {
+		return nil, err
+	}
+	defer c.to.Close()
+	heading.Profile = plan.Pair{Source: heading.Source, Sink: heading.Sink}.Profile()
+	heading.SourceVersion, heading.SinkVersion = version(c.from.Diagnose(ctx, nil)), version(c.to.Diagnose(ctx, nil))
+	if err := c.certifyAll(ctx, c.from.Dialect().Inventory()); err != nil {
+		return nil, err
+	}
+	c.evidence.Passed = c.evidence.Err() == nil
+	return c.evidence, nil
+}
+
+// connect opens either end as a sink, to make and drop tables in it.
+func (c *certifier) connect(ctx context.Context, role string, stated manifest.Endpoint) (_ connector.SQLSink, system string, err error) {
+	endpoint, err := engine.Resolve(c.drivers, &c.route, stated)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: %w", role, err)
+	}
+	if driver := endpoint.Driver; driver.OpenSource != nil && driver.OpenSink != nil {
+		sink, err := endpoint.OpenSink(ctx)
+		if err != nil {
+			return nil, "", fmt.Errorf("%s %s: %w", role, endpoint.Config.Address, err)
+		}
+		if sql, ok := sink.(connector.SQLSink); ok {
+			return sql, driver.System, nil
+		}
+		_ = sink.Close() // it has done nothing
+	}
+	return nil, "", fault.Refuse("certify makes its scratch tables with SQL, which intact cannot send to %s", endpoint.Driver.System).
+		Fix("Give two databases. To check a copy from or to anything else, use verify.")
+}
+
+func version(findings []connector.Finding) string {
+	if i := slices.IndexFunc(findings, func(f connector.Finding) bool { return f.Check == "version" }); i >= 0 {
+		return findings[i].Detail
+	}
+	return ""
+}
+
+func (c *certifier) certifyAll(ctx context.Context, inventory []connector.Specimen) error {
+	var tried []subject
+	c.evidence.Types = make([]TypeResult, len(inventory))
+	for i, specimen := range inventory {
+		if c.evidence.Types[i].SourceType = specimen.Native; len(specimen.Values) == 0 {
+			c.evidence.Types[i].conclude(NotTried, "it has no sample values")
+		} else {
+			tried = append(tried, subject{specimen, columnName(i, specimen), &c.evidence.Types[i]})
+		}
+	}
+	err := c.try(ctx, tried)
+	if err == nil || isFatal(ctx, err) {
+		return err
+	}
+	// If not even a table with no specimens arrives, the fault is no type's.
+	if err := c.try(ctx, nil); err != nil {
+		return err
+	}
+	return c.isolate(ctx, tried, err)
+}
+
+// isolate halves a group that failed together, until each failure belongs to one type.
+func (c *certifier) isolate(ctx context.Context, group []subject, cause error) error {
+	if len(group) == 1 {
+		outcome := Failed
+		if errors.Is(cause, errNoFixture) {
+			outcome = NotTried
+		}
+		group[0].result.conclude(outcome, cause.Error())
+		return nil
+	}
+	for half := range slices.Chunk(group, (len(group)+1)/2) {
+		err := c.try(ctx, half)
+		if err != nil && !isFatal(ctx, err) {
+			err = c.isolate(ctx, half, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isFatal(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, errLeftBehind)
+}
