@@ -11,13 +11,17 @@ import (
 	"github.com/intact-el/intact/internal/types"
 )
 
-const primaryIndex = "PRIMARY"
+const (
+	primaryIndex = "PRIMARY"
+	ownDatabases = "('mysql', 'sys', 'information_schema', 'performance_schema')"
+)
 
 // relation is a table or view as the catalog has it.
 type relation struct {
 	// name always has its database.
 	name                  connector.TableName
 	kind, engine, comment string
+	created               string
 	// rows and bytes are estimates.
 	rows, bytes int64
 	columns     []column
@@ -96,14 +100,14 @@ func (p *pool) relation(c *conn, name connector.TableName) (*relation, error) {
 		return nil, err
 	}
 	r := &relation{name: p.qualified(name), columns: columns}
-	status, err := c.query("SELECT TABLE_TYPE, ENGINE, TABLE_COMMENT, TABLE_ROWS, DATA_LENGTH FROM information_schema.TABLES WHERE " +
+	status, err := c.query("SELECT TABLE_TYPE, ENGINE, TABLE_COMMENT, TABLE_ROWS, DATA_LENGTH, CREATE_TIME FROM information_schema.TABLES WHERE " +
 		whereTable("TABLE_SCHEMA", "TABLE_NAME", r.name))
 	if err != nil {
 		return nil, err
 	}
 	row := status.first()
 	r.kind, r.engine, r.comment, r.rows, r.bytes = row.text(0), row.text(1), row.text(2), row.number(3), row.number(4)
-	if r.isTable() {
+	if r.created = row.text(5); r.isTable() {
 		r.indexes, err = c.indexes(name)
 	}
 	return r, err

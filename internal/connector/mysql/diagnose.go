@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -81,4 +82,70 @@ func (s source) checkParallel(c *conn, r *relation, selection connector.Selectio
 		err = nil
 	}
 	return finding(check, "allowed", err)
+}
+
+func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
+	findings := s.diagnose(ctx, func(c *conn) []connector.Finding {
+		findings := []connector.Finding{s.checkWire()}
+		if len(tables) == 0 {
+			tables = []connector.TableName{{}}
+		}
+		tried := map[string]bool{}
+		for _, table := range tables {
+			if database := s.qualified(table).Schema; !tried[database] && !c.busy {
+				tried[database] = true
+				findings = append(findings, finding("create table", "a table in "+database+" can be made, filled, renamed and dropped", c.rehearse(table)))
+			}
+		}
+		return findings
+	})
+	for _, table := range tables {
+		if table.Name != "" {
+			detail, err := s.checkPublish(ctx, table)
+			findings = append(findings, finding("publish "+table.String(), detail, err))
+		}
+	}
+	return findings
+}
+
+func (s *sink) checkWire() connector.Finding {
+	switch {
+	case s.loadsData():
+		return finding("bulk load", "LOAD DATA LOCAL", nil)
+	case s.insertsOnly:
+		return finding("bulk load", "batched inserts, as the address asks", nil)
+	}
+	return finding("bulk load", "batched inserts, since the server's local_infile is off", nil)
+}
+
+// rehearse does to a scratch table what a run does to its staging table.
+func (c *conn) rehearse(beside connector.TableName) error {
+	name := connector.OwnPrefix + "doctor_" + rand.Text()[:12]
+	first, second := syntax.Table(beside.Sibling(name)), syntax.Table(beside.Sibling(name+"_old"))
+	if err := c.exec("CREATE TABLE " + first + " (id int PRIMARY KEY) " + tableOptions); err != nil {
+		return err
+	}
+	err := c.exec("INSERT INTO "+first+" VALUES (1) ON DUPLICATE KEY UPDATE id = 1", "SELECT id FROM "+first, "RENAME TABLE "+first+" TO "+second)
+	if c.busy {
+		return err
+	}
+	return errors.Join(err, c.exec("DROP TABLE IF EXISTS "+first+", "+second))
+}
+
+func (s *sink) checkPublish(ctx context.Context, table connector.TableName) (detail string, err error) {
+	target, err := s.Inspect(ctx, table)
+	if err != nil {
+		return "", err
+	}
+	dependent, tied := tie(target)
+	if !tied {
+		return "by RENAME TABLE", nil
+	}
+	if _, err := s.Render(connector.Refresh{Loads: []connector.Load{{Target: table, Existing: target}}}); err != nil {
+		return "", err
+	}
+	return "by delete and insert, to keep its " + describeTie(dependent), s.lookUp(ctx, func(c *conn) error {
+		_, err := c.fieldsOf(syntax.DeleteAll(table))
+		return err
+	})
 }

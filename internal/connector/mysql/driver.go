@@ -10,6 +10,6 @@ func Driver() connector.Driver {
 	return connector.Driver{
 		System: system, Schemes: []string{"mysql", "mariadb"},
 		SourceDialect: dialect{}, SinkDialect: dialect{},
-		OpenSource: openSource,
+		OpenSource: openSource, OpenSink: openSink,
 	}
 }

@@ -18,7 +18,10 @@ const (
 	errConnectionKilled  = 1927
 	errInsecureTransport = 3159
 	errAccountLocked     = 3118
+	errInvalidJSON       = 3140
+	errJSONTooDeep       = 3157
 	errNoPrimaryKey      = 3750
+	errParentTable       = 3730
 	errLocalInfileOff    = 3948
 	errClientIdle        = 4031
 	errLocalInfileMaria  = 4166
@@ -99,6 +102,7 @@ var explanations = []struct {
 	{[]uint16{protocol.ER_NO_REFERENCED_ROW_2, protocol.ER_ROW_IS_REFERENCED_2}, "a foreign key would be broken", "Copy the tables that it joins in one run."},
 	{[]uint16{errNoPrimaryKey, protocol.ER_REQUIRES_PRIMARY_KEY}, "the server requires a primary key", "Name one with --unique-key."},
 	{[]uint16{protocol.ER_TOO_BIG_ROWSIZE}, "a row would be too wide", "Leave some columns out, or give short text columns the target_type text."},
+	{[]uint16{errLocalInfileOff, errLocalInfileMaria, protocol.ER_NOT_ALLOWED_COMMAND}, "LOAD DATA LOCAL was refused", "Add local_infile=false to the address."},
 	{sessionEndCodes, "the connection to the server was lost", "Check the server's error log, and run again."},
 }
 

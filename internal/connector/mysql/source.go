@@ -30,7 +30,7 @@ func openSource(ctx context.Context, config connector.Config) (connector.Source,
 func (s source) Tables(ctx context.Context) (tables []connector.Listing, err error) {
 	databases := "TABLE_SCHEMA = " + quoteText(s.database)
 	if s.database == "" {
-		databases = "TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
+		databases = "TABLE_SCHEMA NOT IN " + ownDatabases
 	}
 	err = s.lookUp(ctx, func(c *conn) error {
 		r, err := c.query("SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES WHERE " + databases + " ORDER BY 1, 2")
