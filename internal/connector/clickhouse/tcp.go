@@ -36,15 +36,21 @@ func dialTCP(ctx context.Context, o *options, dial connector.DialFunc) (conn, er
 	if o.secure {
 		stream = tls.Client(socket, o.tls)
 	}
+	// The database is chosen after the login: an unknown one in the greeting crashes clickhouse-local.
 	client, err := ch.Connect(ctx, stream, ch.Options{
-		User: o.user, Password: o.password, Database: o.database, ClientName: "intact",
+		User: o.user, Password: o.password, Database: "system", ClientName: "intact",
 		Compression: o.compression, ReadTimeout: ch.NoTimeout,
 	})
 	if err != nil {
 		socket.Close()
 		return nil, loginError{err}
 	}
-	return &tcpConn{socket, client}, nil
+	c := &tcpConn{socket, client}
+	if err := c.query(ctx, request{sql: "USE " + syntax.Name(cmp.Or(o.database, "default"))}, nil); err != nil {
+		c.close()
+		return nil, loginError{err}
+	}
+	return c, nil
 }
 
 func (c *tcpConn) close() { c.socket.Close() }
