@@ -10,5 +10,6 @@ func Driver() connector.Driver {
 	return connector.Driver{
 		System: system, Schemes: []string{"postgres", "postgresql"},
 		SourceDialect: usualDialect, SinkDialect: usualDialect,
+		OpenSource: openSource,
 	}
 }

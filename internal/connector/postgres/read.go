@@ -1,0 +1,210 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/types"
+	"github.com/intact-el/intact/internal/vector"
+)
+
+// snapshot is some transactions that see one point in time, and the parts that they read.
+type snapshot struct {
+	source    source
+	selection connector.Selection
+	columns   connector.Columns
+	// list is the columns as the query selects them.
+	list  string
+	parts []string
+
+	readers []lease
+	idle    chan *session
+	why     string
+}
+
+func (s source) Snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
+	leader, err := s.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	snap := &snapshot{source: s, selection: read.Selection, columns: read.Columns, parts: []string{""}, readers: []lease{leader}}
+	if err := snap.open(ctx, read); err != nil {
+		_ = snap.Close()
+		return nil, err
+	}
+	snap.idle = make(chan *session, len(snap.readers))
+	for _, reader := range snap.readers {
+		snap.idle <- reader.session
+	}
+	return snap, nil
+}
+
+func (s *snapshot) open(ctx context.Context, read connector.Read) error {
+	leader := s.readers[0].session
+	d, err := s.source.describe(ctx, leader, s.selection)
+	if err != nil {
+		return err
+	}
+	if s.list, err = selectList(d, s.columns); err != nil {
+		return err
+	}
+	s.why = s.source.whySerial(d)
+	if !d.isStored() || !d.Readable {
+		// A lone statement at this level takes its locks before its snapshot, as the other way does by hand.
+		return leader.exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;"+s.settings(d))
+	}
+	// A snapshot from before the lock would see no rows in a table that was rewritten while it waited.
+	if err := leader.exec(ctx, s.begin(d, "")+"SELECT"); err != nil || s.why != "" || read.Readers < 2 {
+		return err
+	}
+	heaps, err := fetchHeaps(ctx, leader, d.OID)
+	if s.why = heaps.whySerial(); err != nil || s.why != "" {
+		return err
+	}
+	most := int(heaps.bytes() / smallestPart)
+	if readers := min(read.Readers, most, int(s.source.pool.Stat().MaxResources())); readers > 1 {
+		if err := s.recruit(ctx, d, readers-1); err != nil {
+			return err
+		}
+	}
+	if parts := len(s.readers); parts > 1 {
+		// A condition may be served by an index, which each part would search anew.
+		if s.selection.Where == "" {
+			parts = min(most, parts*partsPerReader)
+		}
+		s.parts = heaps.divide(parts, d.Parent)
+	}
+	return nil
+}
+
+func (s *snapshot) settings(d *described) string {
+	// The text forms of instants are in UTC, unless the zone could change what the user's SQL means.
+	if d.isStored() && s.selection.Where == "" {
+		return "SET LOCAL timezone = 'UTC';" + s.source.prelude
+	}
+	return s.source.prelude
+}
+
+func (s *snapshot) begin(d *described, lockOption string) string {
+	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + s.settings(d)
+	if d.Kind == materializedView { // it cannot be locked, and a refresh leaves rows that every snapshot sees
+		return begin
+	}
+	return begin + "LOCK TABLE " + s.source.table(s.selection.Table) + " IN ACCESS SHARE MODE" + lockOption + ";"
+}
+
+// recruit opens up to n more transactions on the leader's snapshot. One that cannot lock the table at
+// once stays out: behind a waiting ALTER it would never get the lock, since the ALTER waits for the leader.
+func (s *snapshot) recruit(ctx context.Context, d *described, n int) error {
+	leader := s.readers[0]
+	if d.Kind == materializedView {
+		if err := leader.exec(ctx, "SELECT FROM "+s.source.table(s.selection.Table)+" LIMIT 0"); err != nil {
+			return err
+		}
+	}
+	var id string
+	if err := leader.fetchOnce(ctx, &id, "SELECT to_json(pg_export_snapshot())"); err != nil {
+		return err
+	}
+	join := s.begin(d, " NOWAIT") + "SET TRANSACTION SNAPSHOT " + syntax.Text(id)
+	if d.Kind == materializedView {
+		join += ";SELECT FROM " + s.source.table(s.selection.Table) + " LIMIT 0"
+	}
+	joinCtx, cancel := context.WithTimeout(ctx, connector.ConnectTimeout)
+	defer cancel()
+	var (
+		all  sync.WaitGroup
+		lock sync.Mutex
+	)
+	for range n {
+		all.Go(func() {
+			follower, err := s.source.acquire(joinCtx)
+			if err == nil {
+				if err = follower.exec(joinCtx, join); err != nil {
+					follower.release()
+				}
+			}
+			lock.Lock()
+			defer lock.Unlock()
+			if err != nil {
+				cause, _, _ := strings.Cut(err.Error(), "\n")
+				s.why = "another reader could not join: " + cause
+				return
+			}
+			s.readers = append(s.readers, follower)
+		})
+	}
+	all.Wait()
+	return ctx.Err()
+}
+
+func selectList(d *described, columns connector.Columns) (string, error) {
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		at := d.table.Columns.Index(column.Name)
+		if at < 0 || !d.types[at].SameNative(column.Type) {
+			return "", errChanged(column)
+		}
+		list[i] = syntax.Name(column.Name)
+		if form := d.types[at].form; form != "" && column.Type.Kind != types.Opaque {
+			list[i] = fmt.Sprintf(form, list[i])
+		}
+	}
+	return strings.Join(list, ", "), nil
+}
+
+func errChanged(column connector.Column) error {
+	return fault.Fail("the source's column %q has changed since the run was planned", column.Name).Fix("Run again.")
+}
+
+func (s *snapshot) Parts() int { return len(s.parts) }
+
+func (s *snapshot) Readers() (int, string) { return min(len(s.readers), len(s.parts)), s.why }
+
+func (s *snapshot) Read(ctx context.Context, part int, out *vector.Stream) error {
+	var c *session
+	select {
+	case c = <-s.idle:
+		defer func() { s.idle <- c }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	formats := make([]int16, len(s.columns))
+	for i, column := range s.columns {
+		formats[i] = formatOf(column.Type)
+	}
+	// Leaving early leaves the connection busy, so that it is closed and not reused.
+	result := c.ExecParams(ctx, s.source.selectFrom(s.list, s.selection, s.parts[part]), nil, nil, nil, formats)
+	var rows rowDecoder
+	for i, field := range result.FieldDescriptions() {
+		decode := newDecoder(s.columns[i].Type, field.DataTypeOID)
+		if decode == nil {
+			return errChanged(s.columns[i])
+		}
+		rows = append(rows, decode)
+	}
+	for result.NextRow() {
+		size, bad := rows.append(out.Batch, result.Values())
+		if bad >= 0 {
+			return fault.Fail("the server sent a value that is not a %s in column %q", s.columns[bad].Type.Native, s.columns[bad].Name).
+				Fix("Check the table for corruption, or read the column through a query that casts it to text.")
+		}
+		if err := out.EndRow(size); err != nil {
+			return err
+		}
+	}
+	_, err := result.Close()
+	return explain(ctx, err)
+}
+
+func (s *snapshot) Close() error {
+	for _, reader := range s.readers {
+		reader.release()
+	}
+	s.readers = nil
+	return nil
+}
