@@ -103,6 +103,9 @@ func sameMeaning(from, to types.Type, sent, arrived string) bool {
 	case to.Kind == types.Float: // it reads back as the same digits, or is exactly that number
 		f, _ := strconv.ParseFloat(arrived, to.Bits)
 		return number(sent) == number(arrived) || number(sent) == number(strconv.FormatFloat(f, 'f', 1100, 64))
+	case from.Kind == types.Float && to.Kind == types.Int: // its exact value, not its shortest digits
+		f, _ := strconv.ParseFloat(sent, from.Bits)
+		return number(strconv.FormatFloat(f, 'f', 1100, 64)) == number(arrived)
 	case to.IsExactNumber():
 		return number(sent) == number(arrived)
 	case from.Kind == types.UUID && to.Kind == types.Bytes:

@@ -70,7 +70,7 @@ func compareValues(from, to Type) Fit {
 	case from.IsTemporal() && to.IsTemporal() && (from.Kind == Time) == (to.Kind == Time):
 		return compareMoments(from, to)
 	case from.Kind == Bytes && to.Kind == UUID:
-		return Fit{Verdict: Reencoded, Guard: Guard{Length: !from.Fixed || from.Length != 16}, Note: "16 bytes as a UUID"}
+		return Fit{Verdict: Reencoded, Guard: Guard{Length: !from.Fixed || from.Length != 16, Special: from.Special & Stray}, Note: "16 bytes as a UUID"}
 	case from.Kind == to.Kind:
 		return Fit{Guard: Guard{Special: from.Special &^ to.Writable()}}
 	}
@@ -103,12 +103,19 @@ func intoText(from, to Type) Fit {
 }
 
 func subset(labels, of []string) bool {
-	return labels != nil && !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(of, label) })
+	sorted := slices.Sorted(slices.Values(of))
+	return labels != nil && !slices.ContainsFunc(labels, func(label string) bool {
+		_, found := slices.BinarySearch(sorted, label)
+		return !found
+	})
 }
 
 func intoBytes(from, to Type) Fit {
 	switch from.Kind {
 	case Bytes:
+		if from.Special.Has(Stray) { // a stray value has any length
+			from = NewBytes(0)
+		}
 		return Fit{Guard: Guard{Length: exceedsLength(from, to)}}
 	case UUID:
 		sixteen := NewBytes(16)

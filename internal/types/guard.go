@@ -47,7 +47,7 @@ func (t Type) describeRange() string {
 	switch {
 	case t.Kind == Bool:
 		return "values other than 0 and 1"
-	case t.Kind == Float || t.Unbounded():
+	case !t.IsExactNumber() || t.Unbounded():
 		return "numbers of this size"
 	case t.Kind == Decimal:
 		return fmt.Sprintf("more than %d digits before the point", t.Precision-t.Scale)

@@ -54,11 +54,20 @@ func (m Moment) floor(tick int64) Moment {
 	return Moment{m.Sec, m.Nano - m.Nano%int32(tick)}
 }
 
+func (m Moment) ceiling(tick int64) Moment {
+	below := m.floor(tick)
+	if below == m {
+		return m
+	}
+	nanos := int64(below.Nano) + tick
+	return Moment{below.Sec + nanos/1e9, int32(nanos % 1e9)}
+}
+
 func (t Type) describeMoment(m Moment) string {
 	if t.Kind == Time {
 		sign := ""
 		if m.Sec < 0 {
-			sign, m.Sec = "-", -m.Sec
+			sign, m.Sec = "-", -m.ceiling(1e9).Sec
 		}
 		return fmt.Sprintf("%s%02d:%02d:%02d", sign, m.Sec/3600, m.Sec/60%60, m.Sec%60)
 	}

@@ -53,7 +53,7 @@ func (t Type) AsText() Type {
 		text.Length, text.Unit = t.Length, Octets
 		return text.With(NUL | InvalidUTF8 | TrailingSpace)
 	case t.Kind == JSON:
-		return text.With(TrailingSpace)
+		return text.With(TrailingSpace | t.Special&InvalidUTF8)
 	}
 	text.Repertoire, text.Length = ASCII, t.textLength()
 	return text
@@ -90,8 +90,8 @@ func (t Type) textLength() int64 {
 		length = day
 	case Time:
 		length = len("15:04:05") + fraction
-		if t.Min.Sec < 0 || t.Max.Sec > SecondsPerDay {
-			length += len("-0")
+		if !t.WithinDay() {
+			length = max(len("-838:59:59"), len(t.describeMoment(t.Min)), len(t.describeMoment(t.Max))) + fraction
 		}
 	case Timestamp:
 		length = day + len(" 15:04:05") + fraction

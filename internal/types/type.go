@@ -164,9 +164,9 @@ func (t Type) Without(special Special) Type {
 	return t
 }
 
-// Between returns a temporal type with the given bounds.
+// Between returns a temporal type that holds the ticks from first to last.
 func (t Type) Between(first, last Moment) Type {
-	t.Min, t.Max = first, last.floor(t.tick())
+	t.Min, t.Max = first.ceiling(t.tick()), last.floor(t.tick())
 	return t
 }
 

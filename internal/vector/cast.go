@@ -11,6 +11,7 @@ type Cast struct {
 	required bool
 	// inspect is set where both types have one layout: values are checked and stay where they are.
 	inspect func(in *Vector, unfit []Unfit) []Unfit
+	widen   *widener
 	convert step
 	// parse lands marked values from their text. It is nil if convert does that too.
 	parse Parser
@@ -27,10 +28,23 @@ func NewCast(from, to types.Type) *Cast {
 	return &Cast{
 		required: !to.Nullable,
 		inspect:  newInspector(from, to, guard),
+		widen:    newWidener(from, to),
 		convert:  newStep(from, to, guard),
-		parse:    NewParser(to),
+		parse:    markParser(from, to),
 		out:      New(to),
 	}
+}
+
+// markParser returns the parser that lands from's marked values in to.
+func markParser(from, to types.Type) Parser {
+	switch {
+	case from.Kind == types.UUID && to.Kind == types.Bytes:
+		return func(*Vector, []byte) Misfit { return Misfit(types.Stray) }
+	case from.IsTemporal() && (to.Kind == types.Date || to.Kind == types.Timestamp):
+		// Whether a mark must state a zone depends on where it comes from.
+		return timestampParser(to, from.Zone)
+	}
+	return NewParser(to)
 }
 
 // Apply returns in's values in the target's layout, and appends the rows that do not fit to unfit.
@@ -51,6 +65,9 @@ func (c *Cast) Apply(in *Vector, unfit []Unfit) (*Vector, []Unfit) {
 		out.Data = nil
 	}
 	out.Reset()
+	if c.widen != nil && len(in.Marks) == 0 && c.widen.fill(out, in) {
+		return out, unfit
+	}
 	for row := range in.Len() {
 		if in.IsNull(row) {
 			out.AppendNull()
@@ -121,15 +138,7 @@ func rangeInspector(to types.Type) func(*Vector, []Unfit) []Unfit {
 	if width == 0 || width > 8 {
 		return nil
 	}
-	var least, greatest int64
-	if to.IsTemporal() {
-		clock := NewClock(to)
-		least, _ = clock.ticks(to.Min)
-		greatest, _ = clock.ticks(to.Max)
-	} else {
-		low, high := to.Bounds()
-		least, greatest = low.Int64(), high.Int64()
-	}
+	least, greatest := wordBounds(to)
 	switch width {
 	case 1:
 		return inspectRange[int8](least, greatest)

@@ -28,7 +28,7 @@ func newCheck(to types.Type, guard types.Guard) *check {
 	case types.Text:
 		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.TrailingSpace
 	case types.JSON:
-		c.guard.Special &= types.NUL | types.WideNumber | types.RepeatedKey
+		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.WideNumber | types.RepeatedKey
 		if guard.Syntax {
 			c.guard.Special = ^to.Writable() & (types.NUL | types.WideNumber | types.RepeatedKey)
 		}
@@ -62,10 +62,10 @@ func (c *check) clears(data []byte) bool {
 func (c *check) value(text []byte) Misfit {
 	guard := &c.guard
 	switch {
-	case c.to.Kind == types.JSON:
-		return c.json.value(text, guard)
 	case guard.Special.Has(types.InvalidUTF8) && !utf8.Valid(text):
 		return Misfit(types.InvalidUTF8)
+	case c.to.Kind == types.JSON:
+		return c.json.value(text, guard)
 	case guard.Special.Has(types.NUL) && bytes.IndexByte(text, 0) >= 0:
 		return Misfit(types.NUL)
 	case guard.Special.Has(types.TrailingSpace) && len(text) > 0 && text[len(text)-1] == ' ':

@@ -16,18 +16,13 @@ type Encoding struct {
 	Guard types.Guard
 	Note  string
 
+	// newStep's result handles marked values itself.
 	newStep func() step
-	// marks is set if newStep's result handles marked values itself.
-	marks bool
 }
 
 // NewCast returns a kernel that applies the encoding.
 func (e Encoding) NewCast() *Cast {
-	c := &Cast{convert: e.newStep(), out: New(e.To)}
-	if !e.marks {
-		c.parse = NewParser(e.To)
-	}
-	return c
+	return &Cast{convert: e.newStep(), out: New(e.To)}
 }
 
 // Hex encodes Bytes as lower-case hexadecimal text.
@@ -42,7 +37,7 @@ func Base64(from types.Type) Encoding {
 
 func encodeBytes(from types.Type, note string, length func(int) int, encode func(dst, src []byte) []byte) Encoding {
 	to := types.Type{Kind: types.Text, Nullable: from.Nullable, Repertoire: types.ASCII, Length: int64(length(int(from.Length)))}
-	return Encoding{To: to, Note: note, marks: true, newStep: func() step {
+	return Encoding{To: to, Note: note, newStep: func() step {
 		return func(out, in *Vector, row int) Misfit {
 			value := in.Bytes(row)
 			if text, ok := in.MarkAt(row); ok {
@@ -59,7 +54,7 @@ func encodeBytes(from types.Type, note string, length func(int) int, encode func
 func SecondsSinceMidnight(from types.Type) Encoding {
 	to := types.NewUint(32).OrNull(from.Nullable)
 	guard := types.Guard{Resolution: from.Scale > 0, Range: from.Min.Sec < 0, Special: from.Special}
-	return Encoding{To: to, Guard: guard, Note: "as seconds since midnight", marks: true, newStep: func() step {
+	return Encoding{To: to, Guard: guard, Note: "as seconds since midnight", newStep: func() step {
 		return refuseMarks(convertExact(types.NewDecimal(18, from.Scale), to))
 	}}
 }
@@ -67,7 +62,7 @@ func SecondsSinceMidnight(from types.Type) Encoding {
 // OffsetMinutes takes from a timestamp its offset from UTC.
 func OffsetMinutes(from types.Type) Encoding {
 	to := types.NewInt(16).OrNull(from.Nullable)
-	return Encoding{To: to, Note: "the offset from UTC, in minutes", marks: true, newStep: func() step {
+	return Encoding{To: to, Guard: types.Guard{Special: from.Special}, Note: "the offset from UTC, in minutes", newStep: func() step {
 		return refuseMarks(func(out, in *Vector, row int) Misfit {
 			out.AppendInt(int64(in.OffsetMinutes(row)))
 			return Fits
@@ -88,17 +83,28 @@ func refuseMarks(convert step) step {
 func InZone(from types.Type, zone *time.Location) Encoding {
 	to := from
 	to.Origin, to.Zone = types.Origin{}, types.Instant
+	note := "the wall clock is read as a time in " + zone.String()
 	if zone != time.UTC {
+		note += ", where one that the zone skips or repeats does not fit"
 		to.Min.Sec, to.Max.Sec = from.Min.Sec-types.SecondsPerDay, from.Max.Sec+types.SecondsPerDay
 	}
-	return Encoding{To: to, Note: "the wall clock is read as a time in " + zone.String(), newStep: func() step {
+	return Encoding{To: to, Guard: types.Guard{Special: from.Special & types.Stray}, Note: note, newStep: func() step {
 		wall, instant := NewClock(from), NewClock(to)
 		offsetAt := func(second int64) int64 {
 			_, offset := time.Unix(second, 0).In(zone).Zone()
 			return int64(offset)
 		}
+		parseMark := NewParser(to)
 		return func(out, in *Vector, row int) Misfit {
 			m := wall.Moment(in.Int(row))
+			if text, marked := in.MarkAt(row); marked {
+				// A wall clock beyond 64 bits is shifted like any other. Infinity and zero dates are not.
+				stamp, why := scanTimestamp([]byte(text))
+				if why != Fits || !stamp.real || stamp.zoned {
+					return parseMark(out, []byte(text))
+				}
+				m = stamp.moment()
+			}
 			before, after := offsetAt(m.Sec-types.SecondsPerDay), offsetAt(m.Sec+types.SecondsPerDay)
 			if before != after {
 				fitsBefore, fitsAfter := offsetAt(m.Sec-before) == before, offsetAt(m.Sec-after) == after

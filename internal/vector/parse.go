@@ -22,7 +22,7 @@ func NewParser(t types.Type) Parser {
 	case types.Float:
 		return floatParser(t)
 	case types.Date, types.Timestamp:
-		return timestampParser(t)
+		return timestampParser(t, t.Zone)
 	case types.Time:
 		return timeParser(t)
 	case types.UUID:

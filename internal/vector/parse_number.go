@@ -176,7 +176,7 @@ func longDecimalParser(t types.Type) Parser {
 			scale = max(len(n.fraction)-n.exponent, 0)
 		case len(digits)-point > scale:
 			return tooFine
-		case point > t.Precision-scale:
+		case len(digits) > 0 && point > t.Precision-scale:
 			return outOfRange
 		}
 		if n.negative && len(digits) > 0 {

@@ -96,46 +96,67 @@ func timeParser(t types.Type) Parser {
 	}
 }
 
-func timestampParser(t types.Type) Parser {
+// stamp is a date or timestamp as it was written.
+type stamp struct {
+	date      []byte
+	days      int64
+	timeOfDay types.Moment
+	minutes   int
+	// real is set if the calendar has the date, and zoned if an offset was stated.
+	real, zoned bool
+}
+
+func (s *stamp) moment() types.Moment {
+	return types.Moment{Sec: s.days*types.SecondsPerDay + s.timeOfDay.Sec - 60*int64(s.minutes), Nano: s.timeOfDay.Nano}
+}
+
+func scanTimestamp(text []byte) (s stamp, why Misfit) {
+	c := cursor{rest: text, ok: true}
+	sign := 1
+	if c.take('-') {
+		sign = -1
+	}
+	year := sign * c.number(4, 9)
+	c.expect('-')
+	month := c.number(2, 2)
+	c.expect('-')
+	day := c.number(2, 2)
+	s.date = text[:len(text)-len(c.rest)]
+	exact := true
+	if c.take(' ') || c.take('T') {
+		s.timeOfDay, exact = c.clock(2)
+		s.minutes, s.zoned = c.offset()
+	}
+	s.days, s.real = Days(year, month, day)
+	switch {
+	case !c.ok || len(c.rest) > 0 || s.timeOfDay.Sec >= types.SecondsPerDay:
+		return s, badSyntax
+	case !s.real && (month > 12 || day > 31 || s.minutes != 0 || sign < 0 || len(s.date) > len("0000-00-00")): // not even a zero date
+		return s, badSyntax
+	case !exact:
+		return s, tooFine
+	}
+	return s, Fits
+}
+
+// timestampParser reads text that has an offset if values of the zone written have one.
+func timestampParser(t types.Type, written types.Zone) Parser {
 	clock, allowed := NewClock(t), t.Special
 	return func(v *Vector, text []byte) Misfit {
-		c := cursor{rest: text, ok: true}
-		sign := 1
-		if c.take('-') {
-			sign = -1
-		}
-		year := sign * c.number(4, 9)
-		c.expect('-')
-		month := c.number(2, 2)
-		c.expect('-')
-		day := c.number(2, 2)
-		var (
-			m              types.Moment
-			minutes        int
-			exact, zoned   = true, false
-			dateTextLength = len(text) - len(c.rest)
-		)
-		if c.take(' ') || c.take('T') {
-			m, exact = c.clock(2)
-			minutes, zoned = c.offset()
-		}
-		if !c.ok || len(c.rest) > 0 || m.Sec >= types.SecondsPerDay || month > 12 || day > 31 {
+		s, why := scanTimestamp(text)
+		switch {
+		case why == badSyntax:
 			special, name := nonFinite(text)
 			return appendSpecial(v, allowed, special&types.Infinity, strings.ToLower(name))
-		}
-		if !exact {
-			return tooFine
-		}
-		days, real := Days(year, month, day)
-		if !real {
-			return clock.appendZeroDate(v, allowed, text[:dateTextLength], m)
-		}
+		case why != Fits:
+			return why
+		case !s.real:
+			return clock.appendZeroDate(v, allowed, s.date, s.timeOfDay)
 		// A zone is never dropped or assumed; only UTC columns hold a wall clock as it is.
-		if zoned && clock.zone == types.WallClock || !zoned && (clock.zone == types.Instant || clock.zone == types.Offset) {
+		case s.zoned && written == types.WallClock, !s.zoned && (written == types.Instant || written == types.Offset):
 			return badSyntax
 		}
-		m.Sec += days*types.SecondsPerDay - 60*int64(minutes)
-		return clock.Append(v, m, int16(minutes))
+		return clock.Append(v, s.moment(), int16(s.minutes))
 	}
 }
 
