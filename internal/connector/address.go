@@ -1,8 +1,10 @@
 package connector
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/intact-el/intact/internal/fault"
@@ -23,7 +25,11 @@ type Address struct {
 
 var (
 	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+._-]+):`)
-	secretOption  = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|signature|auth|^sig$|(api|access|account|private)[_-]?key|^key$`)
+	secretOption  = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|signature|auth|jwt|bearer|^sig$|(api|app|access|account|private|subscription)[_-]?key|^key$`)
+	// publicOption lists the names that only look like a secret's.
+	publicOption = regexp.MustCompile(`(?i)^(auth_?(source|mechanism|plugin|type)|require_auth|authors?(_?(id|name))?)$`)
+	// loginPattern finds user:password@, at the start or after two slashes, and password=.
+	loginPattern = regexp.MustCompile(`(?is)^([^/\\]{2,}:|[^/\\]?:[^/\\]).*@|//[^/]*:.*@|(^|[\s;?&])\w*(password|pwd)\s*=`)
 )
 
 // ParseAddress reads a URL, sqlite:PATH or a file path. Its errors never repeat the text.
@@ -37,33 +43,77 @@ func ParseAddress(text string) (Address, error) {
 	}
 	switch {
 	case scheme == "sqlite" || scheme == "sqlite3" || scheme == "file":
-		path := strings.TrimPrefix(rest, "//")
-		if path == "" {
-			return Address{}, fault.Refuse("the address names no file").Fix("Write %s:PATH.", scheme)
-		}
-		if scheme == "file" {
-			scheme = ""
-		}
-		return Address{Scheme: scheme, Path: path}, nil
-	case !strings.HasPrefix(rest, "//"):
-		if looksLikeLogin(text) {
-			return Address{}, fault.Refuse("the address has a login but is not a URL").Fix("Write it as scheme://user:password@host:port/database.")
-		}
-		return Address{Path: text}, nil
+		return parsePath(scheme, strings.TrimPrefix(rest, "//"))
+	case strings.HasPrefix(rest, "//"):
+		return parseURL(scheme, text)
+	case loginPattern.MatchString(text):
+		return Address{}, fault.Refuse("the address has a login but is not a URL").Fix("Write it as scheme://user:password@host:port/database.")
+	case strings.Contains(text, "://"):
+		return Address{}, fault.Refuse("the address has something before its scheme, or no scheme").Fix("Start it with the scheme alone, as in mysql://host/database.")
 	}
-	parsed, err := url.Parse(text)
-	// An @ after the host means that a / ? or # in the password ended the login early.
-	if err != nil || strings.Contains(parsed.Fragment, "@") || parsed.User == nil && strings.Contains(parsed.Host, ":") && strings.Contains(parsed.Path, "@") ||
-		parsed.Path == "" && strings.Contains(parsed.RawQuery, "@") && !strings.Contains(strings.SplitN(parsed.RawQuery, "@", 2)[0], "=") {
-		return Address{}, fault.Refuse("the %s address is not a valid URL", scheme).Fix(
-			"Write it as %s://user:password@host:port/database, and percent-encode special characters in the password (@ is %%40, / is %%2F, # is %%23, ? is %%3F, %% is %%25).", scheme)
-	}
-	return Address{Scheme: scheme, URL: parsed}, nil
+	return Address{Path: text}, nil
 }
 
-var loginPattern = regexp.MustCompile(`^[^/\\]{2,}:.*@|(?i)(^|[ ;])(password|pwd)\s*=`)
+func parsePath(scheme, path string) (Address, error) {
+	switch {
+	case path == "":
+		return Address{}, fault.Refuse("the address names no file").Fix("Write %s:PATH.", scheme)
+	case loginPattern.MatchString(path):
+		return Address{}, fault.Refuse("the address of a file takes no login").Fix("Write %s:PATH. If that is the file's name, put ./ before it.", scheme)
+	case scheme == "file":
+		scheme = ""
+	}
+	return Address{Scheme: scheme, Path: path}, nil
+}
 
-func looksLikeLogin(text string) bool { return loginPattern.MatchString(text) }
+func parseURL(scheme, text string) (Address, error) {
+	parsed, err := url.Parse(text)
+	address := Address{Scheme: scheme, URL: parsed}
+	if err == nil && !address.isWeb() {
+		// Package url skips an option that it cannot read, which may be the one that asks for TLS.
+		_, err = url.ParseQuery(parsed.RawQuery)
+	}
+	if err != nil || parsed.Fragment != "" && !address.isWeb() || loginEndedEarly(text) {
+		return Address{}, fault.Refuse("the %s address is not a valid URL", scheme).Fix(
+			"Write it as %s://user:password@host:port/database, and percent-encode special characters in the password, path and options "+
+				"(@ is %%40, / is %%2F, # is %%23, ? is %%3F, ; is %%3B, %% is %%25).", scheme)
+	}
+	return address, nil
+}
+
+// loginEndedEarly reports whether an @ after the host may be the end of a password that holds / ? or #.
+// Parts of that password would be taken for the host and the path, and be shown.
+func loginEndedEarly(text string) bool {
+	_, text, _ = strings.Cut(text, "//")
+	end := strings.IndexAny(text, "/?#")
+	if end < 0 || !strings.Contains(text[:end], ":") {
+		return false
+	}
+	rest, fragment, _ := strings.Cut(text[end:], "#")
+	path, query, _ := strings.Cut(rest, "?")
+	return strings.Contains(path+fragment, "@") || slices.ContainsFunc(strings.Split(query, "&"), func(option string) bool {
+		name, value, _ := strings.Cut(option, "=")
+		_, afterAt, found := strings.Cut(value, "@")
+		isLogin := secretOption.MatchString(name) || strings.Contains(name, "user")
+		isEmail := path != "" && !strings.ContainsAny(afterAt, "/:?")
+		return strings.Contains(name, "@") || found && !isLogin && !isEmail
+	})
+}
+
+func (a Address) isWeb() bool { return a.Scheme == "http" || a.Scheme == "https" }
+
+// userIsSecret is true of an API's key that stands where the user's name does.
+func (a Address) userIsSecret() bool {
+	password, _ := a.URL.User.Password()
+	return a.isWeb() && password == ""
+}
+
+func isSecret(option, value string) bool {
+	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") { // as in allowNativePasswords=true
+		return false
+	}
+	return secretOption.MatchString(option) && !publicOption.MatchString(option) || loginPattern.MatchString(value)
+}
 
 // String returns the address without its password or secret options.
 func (a Address) String() string {
@@ -74,14 +124,12 @@ func (a Address) String() string {
 		return a.Scheme + ":" + a.Path
 	}
 	shown := *a.URL
-	if shown.User != nil {
-		shown.User = url.User(shown.User.Username())
+	if shown.User = nil; a.URL.User != nil && !a.userIsSecret() {
+		shown.User = url.User(a.URL.User.Username())
 	}
 	options := shown.Query()
-	for name := range options {
-		if secretOption.MatchString(name) {
-			options.Del(name)
-		}
+	for name, values := range options {
+		options[name] = slices.DeleteFunc(values, func(value string) bool { return isSecret(name, value) })
 	}
 	shown.RawQuery, shown.Fragment = options.Encode(), ""
 	return shown.String()
@@ -90,19 +138,27 @@ func (a Address) String() string {
 // GoString keeps secrets out of %#v.
 func (a Address) GoString() string { return a.String() }
 
-// Secrets returns the password and the values of secret options.
+// MarshalText keeps secrets out of JSON and logs.
+func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// Secrets returns the password and the values of secret options, plain and as a URL spells them.
+// None is empty, and the longest comes first, so that hiding them in order leaves no part of one.
 func (a Address) Secrets() []string {
 	if a.URL == nil {
 		return nil
 	}
-	var secrets []string
-	if password, _ := a.URL.User.Password(); password != "" {
-		secrets = append(secrets, password)
+	secret, _ := a.URL.User.Password()
+	if a.userIsSecret() {
+		secret = a.URL.User.Username()
 	}
-	for name, values := range a.URL.Query() {
-		if secretOption.MatchString(name) {
-			secrets = append(secrets, values...)
+	secrets := []string{secret, url.User(secret).String()}
+	for option := range strings.SplitSeq(a.URL.RawQuery, "&") {
+		name, written, _ := strings.Cut(option, "=")
+		name, _ = url.QueryUnescape(name)
+		if value, _ := url.QueryUnescape(written); isSecret(name, value) {
+			secrets = append(secrets, value, written, url.QueryEscape(value))
 		}
 	}
-	return secrets
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
 }
