@@ -72,6 +72,11 @@ func textDecoder(t types.Type) decoder {
 	var text []byte
 	return func(v *vector.Vector, stmt *sqlite.Stmt, column int, class sqlite.ColumnType) int {
 		text = appendValue(text[:0], stmt, column, class)
+		if class == sqlite.TypeFloat && t.Kind == types.Int {
+			if f := stmt.ColumnFloat(column); f == math.Trunc(f) && !math.IsInf(f, 0) { // its shortest digits may be another integer
+				text = strconv.AppendFloat(text[:0], f, 'f', 0, 64)
+			}
+		}
 		// The bytes of a blob are not digits or a date, whatever they look like. Drivers do store JSON so.
 		isBlob := class == sqlite.TypeBlob
 		switch {

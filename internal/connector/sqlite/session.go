@@ -20,6 +20,7 @@ var writerSettings = []string{
 	"PRAGMA foreign_keys = OFF",
 	// A rename must neither rewrite nor check the views on a table that has just been dropped.
 	"PRAGMA legacy_alter_table = ON",
+	"PRAGMA page_size = 16384",   // of a new file: a quarter of the system calls
 	"PRAGMA cache_size = -16384", // KiB
 }
 

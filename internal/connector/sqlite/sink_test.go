@@ -226,7 +226,7 @@ func TestAFullDiskFailsEveryWriterThatLostRows(t *testing.T) {
 	first, second := must(must(s.Stage(t.Context(), small)).Writer(t.Context())), must(must(s.Stage(t.Context(), large)).Writer(t.Context()))
 	defer first.Close()
 	defer second.Close()
-	a, b := batchOf(small.Columns, []string{"a"}), batchOf(large.Columns, []string{strings.Repeat("b", 1<<18)})
+	a, b := batchOf(small.Columns, []string{"a"}), batchOf(large.Columns, []string{strings.Repeat("b", 1<<20)})
 	ok(t, first.Write(a))
 	wantError(t, second.Write(b), "the disk is full")
 	wantError(t, first.Commit(), "the disk is full")
