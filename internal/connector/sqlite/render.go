@@ -22,7 +22,7 @@ const createState = `CREATE TABLE IF NOT EXISTS "` + connector.StateTable + `" (
 )`
 
 // Render returns statements of which only checks give rows: each such row is a reason to fail.
-func (*sink) Render(ops ...connector.Op) (connector.Script, error) {
+func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 	script := connector.Script{Transactional: true, Atomicity: "one transaction: readers see the old rows or the new, and a crash leaves the old"}
 	add := func(statements ...string) { script.Statements = append(script.Statements, statements...) }
 	for _, op := range ops {
@@ -31,7 +31,8 @@ func (*sink) Render(ops ...connector.Op) (connector.Script, error) {
 			add(syntax.Drop(op.Load.Staging), createStaging(op.Load))
 		case connector.Refresh:
 			for _, load := range op.Loads {
-				statements, err := refresh(load)
+				_, small := s.small.Load(load.Staging)
+				statements, err := refresh(load, small)
 				if err != nil {
 					return script, err
 				}
@@ -102,19 +103,16 @@ func createStaging(load connector.Load) string {
 	return createTable(load.Staging, columns, key)
 }
 
-func refresh(load connector.Load) ([]string, error) {
+func refresh(load connector.Load, small bool) ([]string, error) {
 	if err := checkSchema(load.Target); err != nil {
 		return nil, err
-	}
-	rename := func(to string) string {
-		return "ALTER TABLE " + syntax.Table(load.Staging) + " RENAME TO " + syntax.Name(to)
 	}
 	switch {
 	case load.Existing == nil:
 		indexes, err := createIndexes(load)
-		return append([]string{rename(load.Target.Name)}, indexes...), err
+		return append(moveStaging(load, load.Target, small), indexes...), err
 	case swaps(load):
-		return append([]string{syntax.Drop(load.Target), rename(load.Existing.Name.Name)}, recreateDependents(load)...), nil
+		return slices.Concat([]string{syntax.Drop(load.Target)}, moveStaging(load, load.Existing.Name, small), recreateDependents(load)), nil
 	}
 	changes, err := changeColumns(load)
 	return slices.Concat([]string{syntax.DeleteAll(load.Target)}, changes, []string{
@@ -123,6 +121,15 @@ func refresh(load connector.Load) ([]string, error) {
 			syntax.Text("a trigger or an ON CONFLICT clause of "+load.Target.Name+" changed the number of rows"),
 			syntax.Table(load.Target), syntax.Table(load.Staging)),
 	}), err
+}
+
+// moveStaging copies a small table. A rename parses the whole schema again, which for many tables is quadratic.
+func moveStaging(load connector.Load, to connector.TableName, small bool) []string {
+	if !small {
+		return []string{"ALTER TABLE " + syntax.Table(load.Staging) + " RENAME TO " + syntax.Name(to.Name)}
+	}
+	columns, key := shape(load)
+	return []string{createTable(to, columns, key), "INSERT INTO " + syntax.Table(to) + " SELECT * FROM " + syntax.Table(load.Staging), syntax.Drop(load.Staging)}
 }
 
 // changeColumns returns the changes to a target that has just been emptied.

@@ -11,7 +11,11 @@ import (
 	"github.com/intact-el/intact/internal/fault"
 )
 
-type sink struct{ *session }
+type sink struct {
+	*session
+	// small has the names of the sealed staging tables that took under smallTableBytes.
+	small sync.Map
+}
 
 var _ connector.SQLSink = (*sink)(nil)
 
@@ -23,7 +27,7 @@ func openSink(ctx context.Context, config connector.Config) (connector.Sink, err
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{&session{path: path, turn: make(chan struct{}, 1)}}
+	s := &sink{session: &session{path: path, turn: make(chan struct{}, 1)}}
 	if err := s.open(ctx, false); err != nil {
 		return nil, err
 	}

@@ -145,6 +145,21 @@ func TestRefreshKeepsWhatHangsOnATarget(t *testing.T) {
 	equal(t, loadOf(t, s, name).Existing.Key, []string{"order"})
 }
 
+func TestALargeTableIsRenamedIntoPlace(t *testing.T) {
+	db := testbed.SQLite(t)
+	db.Exec(t, "CREATE VIEW v AS SELECT length(note) FROM t; CREATE VIEW broken AS SELECT * FROM gone")
+	s := newSink(t, db.Name)
+	for extra := range 2 {
+		load := loadOf(t, s, "t", columns("note TEXT")...)
+		ok(t, stageRows(t, s, load, []string{strings.Repeat("a", smallTableBytes+extra)}))
+		if script := must(s.Render(connector.Refresh{Loads: []connector.Load{load}})); !strings.Contains(script.Statements[extra], "RENAME") {
+			t.Errorf("got %q", script.Statements)
+		}
+		ok(t, publish(t, s, load))
+		equal(t, db.Value(t, "SELECT * FROM v"), strconv.Itoa(smallTableBytes+extra))
+	}
+}
+
 func TestRefreshOfAUsersTable(t *testing.T) {
 	db := testbed.SQLite(t)
 	db.Exec(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, code TEXT UNIQUE ON CONFLICT REPLACE CHECK (code <> 'bad'), origin TEXT DEFAULT 'etl') STRICT;

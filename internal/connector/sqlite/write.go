@@ -14,16 +14,20 @@ import (
 // valuesPerInsert spreads the cost of starting a statement over several rows.
 const valuesPerInsert = 512
 
+const smallTableBytes = 256 << 10
+
 type staging struct {
-	*session
-	load connector.Load
+	*sink
+	load  connector.Load
+	bytes int
 }
 
 func (s *sink) Stage(ctx context.Context, load connector.Load) (connector.Staging, error) {
 	if err := s.Apply(ctx, connector.CreateStaging{Load: load}); err != nil {
 		return nil, err
 	}
-	return &staging{s.session, load}, nil
+	s.small.Delete(load.Staging)
+	return &staging{sink: s, load: load}, nil
 }
 
 // Writers is 1 because more would only wait, and would take the rows out of order.
@@ -38,6 +42,9 @@ func (s *staging) Writer(ctx context.Context) (connector.Writer, error) {
 }
 
 func (s *staging) Seal(ctx context.Context) (rows int64, err error) {
+	if s.bytes < smallTableBytes {
+		s.small.Store(s.load.Staging, true)
+	}
 	err = s.read(ctx, func(c *conn) error {
 		rows, err = c.number(ctx, "SELECT count(*) FROM "+syntax.Table(s.load.Staging))
 		return err
@@ -71,6 +78,7 @@ func (w *writer) Write(batch *vector.Batch) error {
 		if w.last, err = w.joinStaged(w.ctx); err != nil {
 			return err
 		}
+		w.bytes += batch.Size()
 		whole := batch.Rows - batch.Rows%w.many.rows
 		if err = w.insert(&w.many, batch, 0, whole); err == nil {
 			err = w.insert(&w.one, batch, whole, batch.Rows)
