@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -44,13 +45,23 @@ func (s *source) Describe(ctx context.Context, selection connector.Selection) (c
 	var err error
 	if selection.Query != "" {
 		described.Columns, err = s.describe(ctx, "(SELECT * FROM "+from+")", s.dialect)
+		err = badSQL("query", err)
 	} else {
 		described, err = s.describeTable(ctx, selection.Table)
 	}
 	if err == nil && selection.Where != "" {
 		_, err = s.describe(ctx, "(SELECT 1 FROM "+from+sqlgen.Where(selection.Where)+")", s.dialect)
+		err = badSQL("where condition", err)
 	}
 	return described, err
+}
+
+// badSQL makes a refusal of the server's objection to a user's SQL. A failure with a remedy of its own stays as it is.
+func badSQL(what string, err error) error {
+	if explained, ok := errors.AsType[*fault.Error](err); ok && explained.Remedy == "" && errors.As(err, new(serverError)) {
+		return fault.Refuse("the %s cannot run in %w", what, err).Fix("Write it in ClickHouse's SQL, with text in single quotes.")
+	}
+	return err
 }
 
 // describeTable gives no key: a ClickHouse primary key orders rows, and does not make them distinct.
@@ -63,7 +74,7 @@ func (s *source) describeTable(ctx context.Context, name connector.TableName) (c
 		return connector.SourceTable{}, s.noSuchTable(ctx, name)
 	}
 	columns, err := s.describe(ctx, syntax.Table(name), s.dialect)
-	return connector.SourceTable{Table: e.table(name, columns), Rows: e.rows, Bytes: e.bytes}, err
+	return connector.SourceTable{Table: e.table(name, columns), Order: e.sortingColumns(columns), Rows: e.rows, Bytes: e.bytes}, err
 }
 
 func (s *source) noSuchTable(ctx context.Context, name connector.TableName) error {
