@@ -1,0 +1,58 @@
+package conformance
+
+import (
+	"bytes"
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/intact-el/intact/internal/testbed"
+)
+
+// beds gives each connector somewhere to be tested. A system has a line for each server or protocol that it speaks to.
+var beds = []bed{
+	{"mysql", "mysql", database(testbed.MySQL)},
+	{"mariadb", "mysql", database(testbed.MariaDB)},
+	{"postgres", "postgres", database(testbed.Postgres)},
+	{"clickhouse", "clickhouse", database(testbed.ClickHouse)},
+	{"clickhouse-http", "clickhouse", clickHouseOverHTTP},
+	{"sqlite", "sqlite", database(testbed.SQLite)},
+	{"csv", "file", csvFile},
+}
+
+type bed struct {
+	name, system string
+	// open returns an empty place, which is cleared when the test ends.
+	open func(*testing.T) place
+}
+
+// place is an address, and what else the suite can do there.
+type place struct {
+	url string
+	// db is nil where there is no client that takes SQL.
+	db *testbed.DB
+	// store, if set, makes the table named orders from a header and rows. Otherwise the connector's own sink does.
+	store func(rows [][]string)
+}
+
+func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {
+	return func(t *testing.T) place {
+		db := open(t)
+		return place{url: db.URL, db: db}
+	}
+}
+
+func clickHouseOverHTTP(t *testing.T) place {
+	db := testbed.ClickHouse(t)
+	return place{url: db.HTTPURL, db: db}
+}
+
+func csvFile(t *testing.T) place {
+	path := filepath.Join(t.TempDir(), "orders.csv")
+	return place{url: path, store: func(rows [][]string) {
+		var text bytes.Buffer
+		must(t, csv.NewWriter(&text).WriteAll(rows))
+		must(t, os.WriteFile(path, text.Bytes(), 0o600))
+	}}
+}
