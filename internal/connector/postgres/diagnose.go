@@ -3,21 +3,12 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 )
-
-func problem(check string, err error) connector.Finding {
-	finding := connector.Finding{Check: check, Status: connector.Problem, Detail: err.Error()}
-	if explained, ok := errors.AsType[*fault.Error](err); ok {
-		finding.Detail, finding.Remedy = explained.Cause.Error(), explained.Remedy
-	}
-	return finding
-}
 
 func (s *server) diagnoseConnection(ctx context.Context) (findings []connector.Finding) {
 	err := s.with(ctx, func(c *session) error {
@@ -26,7 +17,7 @@ func (s *server) diagnoseConnection(ctx context.Context) (findings []connector.F
 		return c.ping(ctx)
 	})
 	if err != nil {
-		return []connector.Finding{problem("connection", err)}
+		return []connector.Finding{connector.FindingOf("connection", "", err)}
 	}
 	return findings
 }
@@ -61,7 +52,7 @@ func (s source) Diagnose(ctx context.Context, tables []connector.TableName) []co
 		check := fmt.Sprintf("read %s", name)
 		switch table, err := s.Describe(ctx, connector.Selection{Table: name}); {
 		case err != nil:
-			findings = append(findings, problem(check, err))
+			findings = append(findings, connector.FindingOf(check, "", err))
 		case table.Serial != "":
 			findings = append(findings, connector.Finding{Check: check, Status: connector.OK, Detail: "by one reader: " + table.Serial})
 		default:
@@ -69,4 +60,56 @@ func (s source) Diagnose(ctx context.Context, tables []connector.TableName) []co
 		}
 	}
 	return findings
+}
+
+const rightsQuery = `SELECT json_build_object(
+  'ReadOnly', current_setting('transaction_read_only')::bool,
+  'Create', CASE WHEN n.oid IS NULL THEN has_database_privilege(current_database(), 'CREATE')
+    ELSE has_schema_privilege(n.oid, 'CREATE') AND has_schema_privilege(n.oid, 'USAGE') END,
+  'Missing', (
+    SELECT json_agg(format('%s ON %I.%I', privilege, nspname, relname))
+    FROM pg_class c, unnest(CASE WHEN relname = $3::text THEN '{SELECT,INSERT,UPDATE}' ELSE '{SELECT,INSERT,DELETE}' END::text[]) privilege
+    WHERE relnamespace = n.oid AND relname IN ($2::text, $3::text) AND NOT has_table_privilege(c.oid, privilege)))
+FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = $1::text`
+
+func (s sink) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
+	findings := s.diagnoseConnection(ctx)
+	if len(tables) == 0 {
+		return append(findings, connector.FindingOf("create table", "in the schema "+s.Schema, s.checkRights(ctx, connector.TableName{})))
+	}
+	for _, name := range tables {
+		err := s.checkRights(ctx, name)
+		if err == nil {
+			_, err = s.Inspect(ctx, name)
+		}
+		findings = append(findings, connector.FindingOf(fmt.Sprintf("write %s", name), "it can be staged and published", err))
+	}
+	return findings
+}
+
+func (s sink) checkRights(ctx context.Context, name connector.TableName) error {
+	if err := s.checkSchema(name); err != nil {
+		return err
+	}
+	var rights struct {
+		ReadOnly, Create bool
+		Missing          []string
+	}
+	name, user := s.qualified(name), syntax.Name(s.login.User)
+	err := s.withCatalog(ctx, func(c *session) error {
+		return c.fetch(ctx, &rights, rightsQuery, name.Schema, name.Name, connector.StateTable)
+	})
+	switch {
+	case err != nil:
+		return err
+	case rights.ReadOnly:
+		return fault.Refuse("the session is read-only").Fix("Connect to the primary server, as a user without default_transaction_read_only.")
+	case !rights.Create:
+		return fault.Refuse("the user lacks the privilege to create tables in the schema %q", name.Schema).
+			Fix("Create the schema if it is missing, then GRANT USAGE, CREATE ON SCHEMA %s TO %s;", syntax.Name(name.Schema), user)
+	case len(rights.Missing) > 0:
+		return fault.Refuse("the user lacks a privilege: %s", strings.Join(rights.Missing, ", ")).
+			Fix("GRANT %s TO %s;", strings.Join(rights.Missing, " TO "+user+"; GRANT "), user)
+	}
+	return nil
 }

@@ -10,6 +10,6 @@ func Driver() connector.Driver {
 	return connector.Driver{
 		System: system, Schemes: []string{"postgres", "postgresql"},
 		SourceDialect: usualDialect, SinkDialect: usualDialect,
-		OpenSource: openSource,
+		OpenSource: openSource, OpenSink: openSink,
 	}
 }

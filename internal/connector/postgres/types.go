@@ -16,6 +16,8 @@ const (
 	maxNameBytes = 63
 	// microseconds is the finest scale of a time.
 	microseconds = 6
+	// lastYear is that of timestamps; dates go further.
+	lastYear = 294276
 )
 
 // dialect holds the settings of a database that change what its types hold.
@@ -168,7 +170,7 @@ func addTimes(c types.Catalog) {
 
 	timestamp := func(zone types.Zone) func(int) types.Type {
 		return func(scale int) types.Type {
-			return types.NewTimestamp(scale, zone).Between(firstMoment, types.EndOfYear(294276)).With(types.Infinity)
+			return types.NewTimestamp(scale, zone).Between(firstMoment, types.EndOfYear(lastYear)).With(types.Infinity)
 		}
 	}
 	c.Add(withScale("timestamp", timestamp(types.WallClock)), "timestamp", "timestamp without time zone")
