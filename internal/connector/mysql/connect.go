@@ -54,12 +54,7 @@ func newDialer(config connector.Config, setUp func(*conn) error) (*dialer, error
 func (d *dialer) connect(parent context.Context) (*conn, error) {
 	ctx, cancel := context.WithTimeout(parent, d.timeout)
 	defer cancel()
-	encrypted := d.encrypts.Load()
-	c, err := d.logIn(ctx, encrypted)
-	if offersNoTLS(err) && d.tlsMode <= tlsPreferred || hasCode(err, errInsecureTransport) && d.tlsMode == tlsUnstated {
-		d.encrypts.Store(!encrypted)
-		c, err = d.logIn(ctx, !encrypted)
-	}
+	c, err := d.negotiate(ctx)
 	if err == nil {
 		if err = c.during(ctx, func() error { return d.startSession(c) }); err == nil && !c.interrupted {
 			return c, nil
@@ -74,6 +69,24 @@ func (d *dialer) connect(parent context.Context) (*conn, error) {
 			Fix("Check the host, the port and any firewall, or wait longer with connect_timeout.")
 	}
 	return nil, err
+}
+
+// negotiate logs in, with TLS or without it as far as the mode leaves that to the server.
+func (d *dialer) negotiate(ctx context.Context) (*conn, error) {
+	encrypted := d.encrypts.Load()
+	c, err := d.logIn(ctx, encrypted)
+	// An account that requires TLS is denied in the same words as a wrong password.
+	mayNeedTLS := !encrypted && d.tlsMode == tlsUnstated && hasCode(err, errInsecureTransport, protocol.ER_ACCESS_DENIED_ERROR)
+	if mayGoWithout := d.tlsMode <= tlsPreferred && offersNoTLS(err); !mayNeedTLS && !mayGoWithout {
+		return c, err
+	}
+	c, again := d.logIn(ctx, !encrypted)
+	if again == nil {
+		d.encrypts.Store(!encrypted)
+	} else if mayNeedTLS && !isServerError(again) {
+		return nil, err
+	}
+	return c, again
 }
 
 func offersNoTLS(err error) bool {

@@ -78,7 +78,7 @@ var explanations = []struct {
 	cause, remedy string
 }{
 	{[]uint16{protocol.ER_ACCESS_DENIED_ERROR, protocol.ER_ACCESS_DENIED_NO_PASSWORD_ERROR}, "wrong user or password",
-		"Check both in the address, with special characters percent-encoded. If the account requires TLS, add ssl-mode=required."},
+		"Check both in the address, with special characters percent-encoded."},
 	{[]uint16{errAccountLocked, protocol.ER_MUST_CHANGE_PASSWORD, protocol.ER_MUST_CHANGE_PASSWORD_LOGIN, protocol.ER_HOST_NOT_PRIVILEGED, protocol.ER_HOST_IS_BLOCKED},
 		"the login was refused", "Ask the server's administrator to let this account in from this host."},
 	{[]uint16{errInsecureTransport}, "the server requires TLS", "Add ssl-mode=required to the address."},

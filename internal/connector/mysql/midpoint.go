@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,7 +102,7 @@ func stringsBetween(first, last []byte, c column) (guesses [][]byte) {
 			first, common = first[lowSize:], common+highSize
 			continue
 		}
-		characters := []rune{(low + high + 1) / 2, high}
+		characters := []rune{(low + high + 1) / 2}
 		if i, j := strings.IndexRune(alphanumerics, low), strings.IndexRune(alphanumerics, high); i >= 0 && j >= 0 {
 			characters = slices.Insert(characters, 0, rune(alphanumerics[(i+j+1)/2]))
 		}
@@ -110,6 +111,13 @@ func stringsBetween(first, last []byte, c column) (guesses [][]byte) {
 				guesses = append(guesses, utf8.AppendRune(start, r))
 			} else {
 				guesses = append(guesses, append(start, byte(r)))
+			}
+		}
+		// The collation may take these two characters as one, and then some longer start of last will do.
+		for end, length := common, 1; end < len(last); length++ {
+			_, size := next(last[end:])
+			if end += size; bits.OnesCount(uint(length)) == 1 {
+				guesses = append(guesses, last[:end])
 			}
 		}
 		break
