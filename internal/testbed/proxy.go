@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"io"
 	"net"
 	"sync"
 	"testing"
@@ -63,7 +64,12 @@ func Proxy(t testing.TB, hostport string) *FaultProxy {
 			l := &link{client, server}
 			p.locked(func() { p.links[l] = struct{}{}; p.accepted++ })
 			forwarding.Go(func() { p.forward(l, ToServer, client, server) })
-			forwarding.Go(func() { p.forward(l, ToClient, server, client) })
+			forwarding.Go(func() {
+				p.forward(l, ToClient, server, client)
+				// Closing on unread data resets the connection, which can end clickhouse-local.
+				_, _ = io.Copy(io.Discard, server)
+				_ = server.Close()
+			})
 		}
 	})
 	t.Cleanup(func() {
@@ -127,7 +133,8 @@ func (p *FaultProxy) locked(f func()) {
 
 // drop needs the lock held.
 func (p *FaultProxy) drop(l *link) {
-	_, _ = l.client.Close(), l.server.Close()
+	_, _ = l.client.Close(), l.server.(*net.TCPConn).CloseWrite()
+	_ = l.server.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
 	delete(p.links, l)
 }
 

@@ -120,9 +120,13 @@ func (db *DB) URLAt(addr string) string {
 	return u.String()
 }
 
-// URLAs returns URL with other credentials.
+// URLAs returns URL with other credentials. For ClickHouse, a wrong password gives
+// HTTPURL, because a failed login on the native port ends clickhouse-local.
 func (db *DB) URLAs(user, password string) string {
 	u := db.database.URL
+	if db.HTTPURL != "" && password != db.Password {
+		u = db.database.HTTPURL
+	}
 	u.User = url.UserPassword(user, password)
 	return u.String()
 }
