@@ -94,7 +94,7 @@ func loginEndedEarly(text string) bool {
 	return strings.Contains(path+fragment, "@") || slices.ContainsFunc(strings.Split(query, "&"), func(option string) bool {
 		name, value, _ := strings.Cut(option, "=")
 		_, afterAt, found := strings.Cut(value, "@")
-		isLogin := secretOption.MatchString(name) || strings.Contains(name, "user")
+		isLogin := isSecret(name, value) || strings.Contains(name, "user")
 		isEmail := path != "" && !strings.ContainsAny(afterAt, "/:?")
 		return strings.Contains(name, "@") || found && !isLogin && !isEmail
 	})

@@ -28,10 +28,10 @@ func ParseDeclaration(text string) (Declaration, error) {
 	)
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
+		case quote != 0 && c == '\\':
+			i++
 		case quote != 0:
-			if c == '\\' {
-				i++
-			} else if c == quote {
+			if c == quote {
 				quote = 0
 			}
 		case depth > 0 && (c == '\'' || c == '"' || c == '`'):

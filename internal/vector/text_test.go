@@ -45,12 +45,12 @@ func TestAStringArrivesIfAndOnlyIfItFits(t *testing.T) {
 		from, to := randomStringType(random), randomStringType(random)
 		in := New(from)
 		for range 30 {
-			var text string
+			var text []byte
 			for range random.IntN(4) {
-				text += strings.Repeat(pick(random, "a", " ", "\x00", "€", "é", "漢", "😀", "\xff"), pick(random, 1, 1, 2, 4))
+				text = append(text, strings.Repeat(pick(random, "a", " ", "\x00", "€", "é", "漢", "😀", "\xff"), pick(random, 1, 1, 2, 4))...)
 			}
-			if holdsString(from, text) {
-				in.AppendBytes([]byte(text))
+			if holdsString(from, string(text)) {
+				in.AppendBytes(text)
 			}
 		}
 		out, unfit := castChecked(t, from, to, in)

@@ -39,8 +39,9 @@ func (c *conn) describe(ctx context.Context, selection connector.Selection) (tab
 		}
 	}
 	for i, column := range r.Columns {
+		// A vague column that is wanted as text is still inferred, and so can keep its storage classes.
 		vague := slices.Contains(r.vague, i)
-		if declared, ok := selection.Declared[column.Name]; ok && !(vague && declared.Kind == types.Text) && (vague || overrules(declared, column.Type)) {
+		if declared, ok := selection.Declared[column.Name]; ok && (vague && declared.Kind != types.Text || !vague && overrules(declared, column.Type)) {
 			r.Columns[i].Type = readAs(declared, column.Type)
 			r.vague = slices.DeleteFunc(r.vague, func(other int) bool { return other == i })
 		}

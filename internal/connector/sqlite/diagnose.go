@@ -2,35 +2,22 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"zombiezen.com/go/sqlite"
 
 	"github.com/intact-el/intact/internal/connector"
-	"github.com/intact-el/intact/internal/fault"
 )
 
 var versionFinding = connector.Finding{Check: "version", Status: connector.OK, Detail: "SQLite " + sqlite.Version + ", built in"}
-
-func finding(check, detail string, err error) connector.Finding {
-	if err == nil {
-		return connector.Finding{Check: check, Status: connector.OK, Detail: detail}
-	}
-	problem := connector.Finding{Check: check, Status: connector.Problem, Detail: err.Error()}
-	if explained, ok := errors.AsType[*fault.Error](err); ok {
-		problem.Detail, problem.Remedy = explained.Cause.Error(), explained.Remedy
-	}
-	return problem
-}
 
 // journalFinding says whether other programs wait for intact.
 func (c *conn) journalFinding(ctx context.Context, otherwise string) connector.Finding {
 	modes, err := c.texts(ctx, "PRAGMA journal_mode")
 	if err != nil || modes[0] == "wal" {
-		return finding("journal", "WAL: readers and a writer do not wait for each other", err)
+		return connector.FindingOf("journal", "WAL: readers and a writer do not wait for each other", err)
 	}
-	return finding("journal", fmt.Sprintf("%s: %s, unlike with WAL", modes[0], otherwise), nil)
+	return connector.FindingOf("journal", fmt.Sprintf("%s: %s, unlike with WAL", modes[0], otherwise), nil)
 }
 
 func (s *source) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
@@ -43,15 +30,15 @@ func (s *source) Diagnose(ctx context.Context, tables []connector.TableName) []c
 			if err == nil && r.rowid == "" {
 				detail = "by one reader, as it has no rowid"
 			}
-			findings = append(findings, finding("read "+table.String(), detail, err))
+			findings = append(findings, connector.FindingOf("read "+table.String(), detail, err))
 		}
 		return nil
 	})
-	return append(findings, finding("open", s.path, err))
+	return append(findings, connector.FindingOf("open", s.path, err))
 }
 
 func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
-	findings := []connector.Finding{versionFinding, finding("create table", s.path+" can be written", s.tryWriting(ctx))}
+	findings := []connector.Finding{versionFinding, connector.FindingOf("create table", s.path+" can be written", s.tryWriting(ctx))}
 	// Whatever keeps this from running has just been reported.
 	_ = s.read(ctx, func(c *conn) error {
 		findings = append(findings, c.journalFinding(ctx, "other programs wait to read while a table is loaded"))
@@ -59,7 +46,7 @@ func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []con
 	})
 	for _, table := range tables {
 		_, err := s.Inspect(ctx, table)
-		findings = append(findings, finding("publish "+table.String(), "in one transaction", err))
+		findings = append(findings, connector.FindingOf("publish "+table.String(), "in one transaction", err))
 	}
 	return findings
 }

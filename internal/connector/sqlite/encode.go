@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -145,8 +146,9 @@ func canonicalBinder(t types.Type) binder {
 	return func(stmt *sqlite.Stmt, parameter int, v *vector.Vector, row int) error {
 		text = format(text[:0], v, row)
 		if noFraction != nil {
-			before, after, _ := bytes.Cut(text, noFraction)
-			text = append(before, after...)
+			if at := bytes.Index(text, noFraction); at >= 0 {
+				text = slices.Delete(text, at, at+len(noFraction))
+			}
 		}
 		stmt.BindText(parameter, vector.String(text))
 		return nil

@@ -22,15 +22,15 @@ import (
 func TestInventoryReadsAsItsText(t *testing.T) {
 	for _, encoding := range []string{"UTF-8", "UTF-16be"} {
 		db, inventory := testbed.SQLite(t), dialect{}.Inventory()
-		script := "PRAGMA encoding = '" + encoding + "'; BEGIN;"
+		script := []string{"PRAGMA encoding = '" + encoding + "'; BEGIN;"}
 		for i, specimen := range inventory {
-			script += fmt.Sprintf("CREATE TABLE t%d (v %s); INSERT INTO t%[1]d VALUES (NULL)", i, specimen.Native)
+			script = append(script, fmt.Sprintf("CREATE TABLE t%d (v %s); INSERT INTO t%[1]d VALUES (NULL)", i, specimen.Native))
 			for _, value := range specimen.Values {
-				script += ", (" + value.Literal + ")"
+				script = append(script, ", ("+value.Literal+")")
 			}
-			script += ";"
+			script = append(script, ";")
 		}
-		db.Exec(t, script+"COMMIT")
+		db.Exec(t, strings.Join(script, "")+"COMMIT")
 		s := newSource(t, db.Name)
 		for i, specimen := range inventory {
 			want := []string{testbed.Null}

@@ -34,7 +34,7 @@ func affinityOf(native string) affinity {
 		return textAffinity
 	case has("BLOB") || upper == untyped:
 		return noAffinity
-	case has("REAL") || has("FLOA") || has("DOUB"):
+	case has("REAL") || has("FLOA") || has("DOUB"): //nolint:misspell // SQLite looks for these four letters
 		return realAffinity
 	}
 	return numericAffinity
