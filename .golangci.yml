@@ -67,6 +67,8 @@ linters:
           files: ["**/internal/types/**", "!$test"]
           list-mode: strict
           allow: [$gostd]
+    errcheck:
+      exclude-functions: ["(*github.com/intact-el/intact/internal/fault.Error).Fix"]
     gocritic:
       disabled-checks: [ifElseChain]
     revive:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/tunnel"
 )
@@ -70,6 +71,8 @@ type copyFlags struct {
 	manifest manifest.Manifest
 	tables   []string
 	query    string
+
+	sourceSSH, sinkSSH string
 }
 
 // addSelection adds the flags that say which rows go where, and as what.
@@ -117,20 +120,35 @@ func (c *copyFlags) addTables(flags *pflag.FlagSet) {
 }
 
 func (c *copyFlags) addTunnels(flags *pflag.FlagSet) {
-	add := func(role string, endpoint *manifest.Endpoint) {
-		flags.Var(setter{"USER@HOST", func(text string) (err error) {
-			endpoint.SSH, err = tunnel.ParseLogin(text)
-			return err
-		}}, role+"-ssh", "reach the "+role+" through this SSH server, with the agent's keys or those in ~/.ssh")
+	flags.StringVar(&c.sourceSSH, "source-ssh", "", "reach the source through `USER@HOST`, with the agent's keys or those in ~/.ssh")
+	flags.StringVar(&c.sinkSSH, "sink-ssh", "", "reach the sink through `USER@HOST`")
+}
+
+// tunnelOf reads a flag late, since the flag parser's own errors would repeat a password in it.
+func tunnelOf(flag, login string) (config *tunnel.Config, err error) {
+	if login != "" {
+		if config, err = tunnel.ParseLogin(login); err != nil {
+			return nil, fault.Refuse("%s: %w", flag, err)
+		}
 	}
-	add("source", &c.manifest.Source)
-	add("sink", &c.manifest.Sink)
+	return config, nil
 }
 
 // addLoading adds the flags that say how rows reach the target.
 func (c *copyFlags) addLoading(flags *pflag.FlagSet) {
 	table := &c.manifest.Defaults
 	flags.Var(choice(&table.Strategy), "strategy", "one of "+strings.Join(table.Strategy.Choices(), ", "))
+	flags.StringVar(&table.IncrementalColumn, "incremental-column", "", "the `NAME` of a column that grows with every change")
+	flags.Var(parsed("DURATION", &table.Lookback), "lookback", "also read again what is up to this much older than the watermark")
+	flags.Var(choice(&table.DeletePolicy), "delete-policy", "what a delete in the source does: "+strings.Join(table.DeletePolicy.Choices(), ", "))
+	flags.StringVar(&table.DeletedWhen, "deleted-when", "", "a `CONDITION` for source rows that mean a delete")
+	flags.Var(parsed("DURATION", &table.ReconcileEvery), "reconcile-every", "compare keys at most this often")
+	flags.Var(choice(&table.MergePolicy), "merge-policy", "how ClickHouse's rows change: "+strings.Join(table.MergePolicy.Choices(), ", "))
+	flags.StringVar(&table.Scope, "scope", "", "a `CONDITION` in the sink's SQL for the rows that replace replaces (default: --where)")
+	flags.StringVar(&table.Partition.Column, "partition-column", "", "the `NAME` of the column whose values are the partitions")
+	flags.Var(count(func(n int) { table.ChunkRows = int64(n) }), "chunk-rows", "publish a first incremental load in resumable chunks of this size")
+	flags.BoolVar(&table.Lineage, "lineage", false, "add columns with each row's run and time of loading")
+	flags.Var(count(func(n int) { table.Retries = &n }), "retries", "how often a transient failure is tried again (default 2)")
 	flags.Var(choice(&table.Contract.Enforcement), "enforcement", "what a row that does not fit does: "+strings.Join(table.Contract.Enforcement.Choices(), ", "))
 	flags.Var(choice(&table.MaterializedViews), "materialized-views", "bypass publishes even though the target's materialized views will not see it")
 	flags.BoolVar(&table.AllowEmpty, "allow-empty", false, "let a file with no rows empty its target")
@@ -152,6 +170,12 @@ func addFileFlags(flags *pflag.FlagSet, options *connector.FileOptions) {
 func (c *copyFlags) build(source, sink string) (*manifest.Manifest, error) {
 	m := c.manifest
 	m.Source.URL, m.Sink.URL = source, sink
+	var sourceErr, sinkErr error
+	m.Source.SSH, sourceErr = tunnelOf("--source-ssh", c.sourceSSH)
+	m.Sink.SSH, sinkErr = tunnelOf("--sink-ssh", c.sinkSSH)
+	if err := errors.Join(sourceErr, sinkErr); err != nil {
+		return nil, err
+	}
 	names := c.tables
 	if c.query != "" && len(names) == 0 {
 		names = []string{""}

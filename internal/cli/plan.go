@@ -14,7 +14,7 @@ func (a *app) planCommand() *cobra.Command {
 	var scan bool
 	command := a.manifestCommand("plan FILE", "Show what a run would do, and change nothing",
 		func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
-			return a.showPlan(scan)(ctx, session, tables)
+			return planned(a.showPlan(scan))(ctx, session, tables)
 		})
 	command.Flags().BoolVar(&scan, "scan", false, "also read the data, and list every column that would trip a guard")
 	return command

@@ -27,9 +27,9 @@ func (a *app) copyCommand() *cobra.Command {
 				return err
 			}
 			if dryRun || scan {
-				return a.withPlan(command.Context(), m, nil, a.showPlan(scan))
+				return a.withTables(command.Context(), m, nil, planned(a.showPlan(scan)))
 			}
-			return a.withPlan(command.Context(), m, nil, a.run)
+			return a.withTables(command.Context(), m, nil, planned(a.run))
 		},
 	}
 	flags.addSelection(command.Flags())
@@ -41,15 +41,34 @@ func (a *app) copyCommand() *cobra.Command {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	command := a.manifestCommand("run FILE", "Run a manifest", a.run)
+	var onlyFailed bool
+	command := a.manifestCommand("run FILE", "Run a manifest", func(ctx context.Context, session *engine.Session, tables []*engine.Table) (err error) {
+		if onlyFailed {
+			if tables, err = session.FailedLast(ctx, tables); err != nil {
+				return err
+			}
+		}
+		return planned(a.run)(ctx, session, tables)
+	})
+	command.Flags().BoolVar(&onlyFailed, "failed", false, "pick the tables whose last run did not succeed")
 	a.addVerifyFlag(command.Flags())
 	return command
 }
 
-// action is what a command does with planned tables.
+// action is what a command does with a manifest's tables.
 type action func(context.Context, *engine.Session, []*engine.Table) error
 
-// manifestCommand returns a command that plans the manifest FILE, or the tables that --table picks, and acts on them.
+// planned has the tables planned first.
+func planned(act action) action {
+	return func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
+		if err := session.PlanTables(ctx, tables); err != nil {
+			return err
+		}
+		return act(ctx, session, tables)
+	}
+}
+
+// manifestCommand returns a command that acts on the tables of the manifest FILE, or those that --table picks.
 func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
 	var only []string
 	command := &cobra.Command{
@@ -59,14 +78,14 @@ func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withPlan(command.Context(), m, only, act)
+			return a.withTables(command.Context(), m, only, act)
 		},
 	}
 	command.Flags().StringArrayVar(&only, "table", nil, "pick a table by `NAME` or glob; repeat it for more")
 	return command
 }
 
-func (a *app) withPlan(ctx context.Context, m *manifest.Manifest, only []string, act action) error {
+func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []string, act action) error {
 	// The program's own pages count toward the budget too.
 	debug.SetMemoryLimit(int64(cmp.Or(m.Memory, engine.DefaultMemory)) * 3 / 4)
 	ctx, cancel := engine.WithTimeout(ctx, m.Timeout)
@@ -76,7 +95,7 @@ func (a *app) withPlan(ctx context.Context, m *manifest.Manifest, only []string,
 		return err
 	}
 	defer session.Close()
-	tables, err := session.Plan(ctx, only)
+	tables, err := session.Tables(ctx, only)
 	if err != nil {
 		return err
 	}

@@ -41,13 +41,13 @@ func (a *app) verifyCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.withPlan(command.Context(), m, flags.tables, act)
+				return a.withTables(command.Context(), m, flags.tables, planned(act))
 			}
 			m, err := flags.build(args[0], args[1])
 			if err != nil {
 				return err
 			}
-			return a.withPlan(command.Context(), m, nil, act)
+			return a.withTables(command.Context(), m, nil, planned(act))
 		},
 	}
 	flags.addSelection(command.Flags())

@@ -52,6 +52,8 @@ type Capabilities struct {
 	Wire string
 	// ExportFormats lists the values of export_format that the sink accepts.
 	ExportFormats []string
+	// NoTransactions is set where several statements cannot take effect as one.
+	NoTransactions bool
 	// NullableInType is set where a type's spelling says whether it holds NULL.
 	NullableInType bool
 	// Schemas is set where a table's name can have a schema or database before it.

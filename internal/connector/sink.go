@@ -49,6 +49,8 @@ type Target struct {
 	Identity string
 	// Engine is the storage engine or kind of table, where the sink has several.
 	Engine string
+	// Partitioned is set where the sink can apply ReplacePartitions to it.
+	Partitioned bool
 	// Dependents are the objects that a publish must keep working.
 	Dependents []Dependent
 	// References are the tables that its foreign keys point to.

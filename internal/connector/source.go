@@ -38,6 +38,10 @@ type Selection struct {
 	// Declared holds a contract's types by column. A source that infers types reads
 	// these columns as declared, and marks what does not parse as types.Stray.
 	Declared map[string]types.Type
+	// Incremental asks a source whose snapshots are Positioned for what is new since After,
+	// the last position that was published, which is empty at first.
+	Incremental bool
+	After       string
 }
 
 // SourceTable is a description, with what is known of the rows without reading them.
@@ -45,6 +49,8 @@ type SourceTable struct {
 	Table
 	// Rows and Bytes are estimates; -1 is unknown.
 	Rows, Bytes int64
+	// Order is the columns that the rows are stored by, where those are not a key.
+	Order []string
 	// Serial says why only one reader can be used, if that is known beforehand.
 	Serial string
 	// MayBeTruncated is set for files and APIs, where no rows more often means a

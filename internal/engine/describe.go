@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 
-	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/report"
 )
@@ -16,7 +18,13 @@ func (s *Session) Describe(ctx context.Context, tables []*Table, scan bool) repo
 		Source: s.From.Config.Address.String(), Sink: s.To.Config.Address.String(),
 		Wire: cmp.Or(s.To.Config.ExportFormat, s.Sink.Dialect().Capabilities().Wire),
 	}
+	activity := sync.OnceValues(func() (connector.Activity, error) { return s.Source.(connector.CursorSource).Activity(ctx) })
 	for _, t := range tables {
+		if t.Err == nil && t.Course.Watermarked {
+			var seen connector.Activity
+			seen, t.Err = activity()
+			t.Course.Notes = append(t.Course.Notes, t.Course.LateCommits(seen))
+		}
 		var found *report.Scan
 		if scan && t.Err == nil {
 			found, t.Err = s.scan(ctx, t)
@@ -30,7 +38,7 @@ func (s *Session) Describe(ctx context.Context, tables []*Table, scan bool) repo
 
 func (t *Table) report() report.TablePlan {
 	described := report.TablePlan{
-		Table: t.Job.Label(), Target: t.Target.String(), Strategy: string(cmp.Or(t.Job.Strategy, manifest.FullRefresh)),
+		Table: t.Job.Label(), Target: t.Target.String(), Strategy: string(t.Job.NamedStrategy()),
 		EstimatedRows: -1, Drift: []plan.Drift{}, Statements: t.Script.Statements, Atomicity: t.Script.Atomicity,
 	}
 	if t.Err != nil {
@@ -41,8 +49,11 @@ func (t *Table) report() report.TablePlan {
 	}
 	described.TargetExists, described.Key, described.EstimatedRows = t.Plan.Existing != nil, t.Plan.Load.Key, t.source.Rows
 	described.Drift = append(described.Drift, t.Plan.Drift...)
-	for _, d := range t.Plan.Decisions {
+	for _, d := range slices.Concat(t.Plan.Decisions, t.Plan.Added) {
 		described.Columns = append(described.Columns, report.ColumnOf(d))
+	}
+	if t.Err == nil {
+		described.Notes = t.Course.Notes
 	}
 	if t.source.Serial != "" {
 		described.Notes = append(described.Notes, fmt.Sprintf("One reader is used: %s.", t.source.Serial))

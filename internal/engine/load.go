@@ -5,27 +5,41 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/report"
+	"github.com/intact-el/intact/internal/state"
+	"github.com/intact-el/intact/internal/strategy"
 )
 
 // load is one table's run.
 type load struct {
 	*run
 	*Table
-	result   report.Table
 	progress *Progress
 	started  time.Time
 	lanes    int
+	// alone is unset where foreign keys join the target to others. Its last slice then waits in final.
+	alone bool
+	final *slice
 
 	// ctx ends with the run, the table's timeout, or the hold on the target.
-	ctx context.Context
-	// unhold is set while the target is held, and staged once there may be a staging table.
-	unhold func()
-	staged bool
+	ctx   context.Context
+	stamp strategy.Stamp
+	// unhold is set while the target is held, and cleanup once there may be working tables to drop.
+	unhold  func()
+	cleanup []connector.Op
+
+	// mutex guards the course and what follows, since a backfill's chunks run at once.
+	mutex  sync.Mutex
+	result report.Table
+	tally  strategy.Tally
+	// lastTry is the time of the last slice's publish, once that has been tried. Recorded is set once it is in the history.
+	lastTry  time.Time
+	recorded bool
 }
 
 func (l *load) acquire(ctx context.Context, lanes int) error {
@@ -57,74 +71,152 @@ func recoverInto(err *error) {
 	}
 }
 
-// stage holds the target and fills its staging table. The target itself does not change.
-func (l *load) stage(ctx context.Context) error {
+// start loads the table, and tries again after a transient failure. What has been published stays so.
+func (l *load) start(ctx context.Context) error {
 	l.started = time.Now()
 	l.progress = &Progress{Table: l.Job.Label(), Estimate: l.source.Rows}
 	l.observer.Started(l.progress)
-	if err := l.hold(ctx); err != nil {
+	ctx, stopTimer := WithTimeout(ctx, l.Job.Timeout)
+	context.AfterFunc(l.run.ended, stopTimer)
+	return l.retry(ctx, "the table", func(again bool) error {
+		err := l.guarded(func() error { return l.attempt(ctx) })
+		if again && fault.ClassOf(err) == fault.Held { // the server may not have noticed yet that the last hold is dead
+			return fault.New(fault.Held, "%w", err).Transient()
+		}
+		return err
+	})
+}
+
+func (l *load) attempt(ctx context.Context) (err error) {
+	if l.unhold != nil {
+		l.unhold()
+	}
+	if l.ctx, l.unhold, err = l.hold(ctx, l.Table); err != nil {
 		return err
 	}
 	for {
 		// Another run may have changed the target between the plan and the hold.
-		if err := l.replan(l.ctx, l.Table); err != nil {
+		if err := l.settle(l.ctx, l.Table); err != nil {
 			return err
 		}
-		err := l.transfer()
-		if !errors.Is(err, connector.ErrDescribeAgain) {
+		if last := l.Course.Last; last != nil && last.At.Equal(l.lastTry) {
+			l.final.account() // only the reply was lost
+			return nil
+		}
+		l.progress.rows.Store(l.result.RowsExported)
+		l.stamp = strategy.Stamp{RunID: l.id, At: later(l.Course.Last, time.Time{})}
+		err := l.loadSlices()
+		if coercion, ok := errors.AsType[*coercion](err); ok {
+			l.observer.Noted(l.Job.Label(), fmt.Sprintf("column %q lands as %s, so the table starts over", coercion.column, coercion.contract))
+			l.coerced[coercion.column] = coercion.contract
+		} else if errors.Is(err, connector.ErrDescribeAgain) {
+			l.observer.Noted(l.Job.Label(), "a value is beyond the inferred types, so the table starts over with wider ones")
+		} else {
 			return err
 		}
-		l.observer.Noted(l.Job.Label(), "a value is beyond the inferred types, so the table starts over with wider ones")
 		if err := l.describe(l.ctx, l.Table); err != nil {
 			return err
 		}
 	}
 }
 
-func (l *load) hold(ctx context.Context) error {
-	ctx, stopTimer := WithTimeout(ctx, l.Job.Timeout)
-	ctx, cancel := context.WithCancelCause(ctx)
-	l.ctx = ctx
-	release, err := l.Sink.Hold(ctx, l.Target, func(err error) { cancel(fmt.Errorf("the hold on the target was lost: %w", err)) })
-	l.unhold = func() {
-		if err == nil {
-			release()
-		}
-		cancel(nil)
-		stopTimer()
+// later returns the time now, or just after a publish and another time if clocks disagree.
+func later(last *state.Publish, than time.Time) time.Time {
+	if last != nil && last.At.After(than) {
+		than = last.At
 	}
-	return err
+	if now := time.Now().UTC().Truncate(time.Microsecond); now.After(than) {
+		return now
+	}
+	return than.Add(time.Microsecond)
+}
+
+// hold keeps other runs off a target. The context ends if the hold is lost.
+func (s *Session) hold(ctx context.Context, t *Table) (_ context.Context, unhold func(), err error) {
+	held, cancel := context.WithCancelCause(ctx)
+	release, err := s.Sink.Hold(held, t.Target, func(err error) { cancel(fault.Fail("the hold on the target was lost: %w", err).Transient()) })
+	if err != nil {
+		cancel(nil)
+		return ctx, nil, err
+	}
+	return held, func() {
+		release()
+		cancel(nil)
+	}, nil
 }
 
 // cleanupTimeout bounds the work that goes on after a run has been stopped.
 const cleanupTimeout = 20 * time.Second
 
-func detached(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+// lingering returns a context that ends some time after another.
+func lingering(ctx context.Context) (context.Context, func()) {
+	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, func() { cancel(context.Cause(ctx)) }) })
+	return longer, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
-// close drops what the table staged and lets go of everything that it holds.
-func (l *load) close(ctx context.Context) {
-	if l.staged {
-		ctx, cancel := detached(ctx)
-		defer cancel()
-		if err := l.Sink.Apply(ctx, connector.DropStaging{Load: l.Course.Load}); err != nil {
-			l.observer.Noted(l.Job.Label(), fmt.Sprintf("the next run will drop %s, since this one could not: %v", l.Course.Load.Staging, err))
-		}
+// close records a run that no publish did, drops the working tables, and lets go of everything.
+func (l *load) close() {
+	if l.Err != nil && l.progress != nil {
+		l.result.RowsExported = l.progress.Rows()
 	}
+	l.conclude(l.Err)
 	if l.unhold != nil {
+		l.tidy()
 		l.unhold()
 	}
 	l.release(l.lanes)
-	l.conclude(l.Err)
 	l.observer.Finished(l.progress, l.result)
 }
 
-func (l *load) conclude(err error) {
-	if !l.started.IsZero() {
-		l.result.Seconds = time.Since(l.started).Round(time.Millisecond).Seconds()
+func (l *load) tidy() {
+	ctx, cancel := lingering(l.ctx)
+	defer cancel()
+	// Without the hold, the working tables may by now be another run's.
+	if fault.IsTransient(context.Cause(l.ctx)) {
+		l.unhold()
+		var err error
+		if _, l.unhold, err = l.hold(ctx, l.Table); err != nil {
+			l.unhold = func() {}
+			return
+		}
 	}
-	switch {
+	if len(l.cleanup) > 0 {
+		if err := l.Sink.Apply(ctx, l.cleanup...); err != nil {
+			l.observer.Noted(l.Job.Label(), fmt.Sprintf("the next run will drop the staging table, since this one could not: %v", err))
+		}
+	}
+	if !l.recorded && l.result.Class != fault.Refused {
+		_ = l.Sink.Apply(ctx, l.history(l.result, nil).Put(l.Target)) // the report has the outcome that matters
+	}
+}
+
+func (l *load) history(result report.Table, watermark *state.Watermark) state.Run {
+	run := state.Run{
+		RunID: l.id, Started: l.started.UTC(), Table: result.Table, Strategy: l.Job.NamedStrategy(), Status: string(result.Status),
+		RowsExported: result.RowsExported, RowsLoaded: result.RowsLoaded, RowsQuarantined: result.RowsQuarantined,
+		ValuesAltered: result.ValuesAltered, Seconds: l.seconds(), Error: result.Error[:min(len(result.Error), longestStoredError)],
+	}
+	if watermark != nil {
+		run.Watermark = watermark.Value
+	}
+	return run
+}
+
+const longestStoredError = 2000
+
+func (l *load) seconds() float64 {
+	if l.started.IsZero() {
+		return 0
+	}
+	return time.Since(l.started).Round(time.Millisecond).Seconds()
+}
+
+func (l *load) conclude(err error) {
+	switch l.result.Seconds = l.seconds(); {
 	case err == nil:
 		l.result.Status = report.Succeeded
 	case errors.Is(err, errSkipped):

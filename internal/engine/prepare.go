@@ -27,11 +27,15 @@ type Table struct {
 	Plan      *plan.Table
 	Selection connector.Selection
 	State     state.Target
-	Course    strategy.Course
+	Course    *strategy.Course
 	// Script is what the sink would run.
 	Script connector.Script
 
 	source connector.SourceTable
+	// coerced holds the contract types that enforcement: coerce has chosen.
+	coerced map[string]string
+	// quarantined are the rows to replay.
+	quarantined []state.Quarantined
 }
 
 // Plan plans the manifest's tables, or those that only names. It changes nothing.
@@ -40,13 +44,18 @@ func (s *Session) Plan(ctx context.Context, only []string) ([]*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Replan(ctx, tables); err != nil {
-		return nil, err
-	}
-	return tables, s.checkMentions(tables)
+	return tables, s.PlanTables(ctx, tables)
 }
 
-// Tables returns the manifest's tables, or those that only names, with nothing but Job and Target set.
+// PlanTables plans what Tables returned.
+func (s *Session) PlanTables(ctx context.Context, tables []*Table) error {
+	if err := s.Replan(ctx, tables); err != nil {
+		return err
+	}
+	return s.checkMentions(tables)
+}
+
+// Tables returns the manifest's tables, or those that only names, not yet planned.
 func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 	var listings []connector.Listing
 	if s.Manifest.NeedsListing() {
@@ -62,7 +71,9 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 	can := s.Sink.Dialect().Capabilities()
 	tables, taken := make([]*Table, len(jobs)), map[string]string{}
 	for i, job := range jobs {
-		tables[i] = &Table{Job: job, Target: job.TargetName(can.Schemas)}
+		tables[i] = &Table{Job: job, Target: job.TargetName(can.Schemas), coerced: map[string]string{}, Selection: connector.Selection{
+			Table: job.Listing.Name, Query: job.Query, Where: job.Where, Declared: (&plan.Request{Job: job}).Declared(),
+		}}
 		name := plan.Fold(can.TableNames, tables[i].Target.Schema+"\x00"+tables[i].Target.Name)
 		if other, ok := taken[name]; ok {
 			return nil, fault.Refuse("%q and %q would both be loaded into %q", other, job.Label(), tables[i].Target).
@@ -74,8 +85,6 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 }
 
 func (s *Session) prepare(ctx context.Context, t *Table) error {
-	t.Selection = connector.Selection{Table: t.Job.Listing.Name, Query: t.Job.Query, Where: t.Job.Where}
-	t.Selection.Declared = (&plan.Request{Job: t.Job}).Declared()
 	if err := s.describe(ctx, t); err != nil {
 		return err
 	}
@@ -90,6 +99,7 @@ func (s *Session) describe(ctx context.Context, t *Table) (err error) {
 // replan looks at the target and its state, and plans against them.
 func (s *Session) replan(ctx context.Context, t *Table) error {
 	request := plan.Request{Pair: s.Pair(), Job: t.Job, Fidelity: s.Manifest.Source.Options.TypeFidelity, Source: t.source}
+	request.Own, request.KeepsRows = strategy.OwnColumns(t.Job), s.Replaying || t.Job.NamedStrategy() != manifest.FullRefresh
 	var err error
 	if plan.CheckTargetName(request.Pair, t.Target) == nil {
 		if request.Existing, err = s.Sink.Inspect(ctx, t.Target); err != nil {
@@ -104,6 +114,12 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 	last := t.State.Current(request.Existing)
 	if last != nil {
 		request.Past = plan.Past{Created: last.Created, Written: last.Columns}
+		if t.Job.Contract.Enforcement == manifest.Coerce && len(t.coerced) == 0 {
+			maps.Copy(t.coerced, last.Coerced)
+		}
+	}
+	if request.Job.Contract, err = t.Job.Contract.With(t.coerced); err != nil {
+		return err
 	}
 	if declared := request.Declared(); !containsKeys(t.Selection.Declared, declared) {
 		maps.Copy(t.Selection.Declared, declared)
@@ -114,11 +130,20 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 	}
 	t.Plan = plan.New(request)
 	source := state.SourceOf(s.From.Config.Address, t.Selection, t.source.Location)
-	t.Course, err = strategy.Plan(strategy.Request{Table: t.Plan, Source: source, Last: last})
-	if err = errors.Join(err, t.Plan.Err()); err != nil {
+	if err := t.Plan.Err(); err != nil {
 		return err
 	}
-	t.Script, err = s.render(t)
+	_, ranged := s.Source.(connector.CursorSource)
+	_, rowSink := s.Sink.(connector.RowSink)
+	if t.Course, err = strategy.Plan(strategy.Request{Table: t.Plan, Source: source, Last: last, Ranged: ranged, RowSink: rowSink}); err != nil {
+		return err
+	}
+	if t.Course.Result.Coerced = t.coerced; s.Replaying {
+		if err := s.planReplay(ctx, t); err != nil {
+			return err
+		}
+	}
+	t.Script, err = s.render(t.Course)
 	return err
 }
 
@@ -132,12 +157,13 @@ func containsKeys[V any](all, some map[string]V) bool {
 }
 
 // render returns the statements of a table's run, and gives the sink its chance to refuse them.
-func (s *Session) render(t *Table) (connector.Script, error) {
-	stage, err := s.Sink.Render(connector.CreateStaging{Load: t.Course.Load})
+func (s *Session) render(c *strategy.Course) (connector.Script, error) {
+	staging, ops := c.Preview()
+	stage, err := s.Sink.Render(connector.CreateStaging{Load: staging})
 	if err != nil {
 		return stage, err
 	}
-	script, err := s.Sink.Render(t.Course.Publish...)
+	script, err := s.Sink.Render(ops...)
 	script.Statements = slices.Concat(stage.Statements, script.Statements)
 	return script, err
 }

@@ -5,94 +5,232 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/state"
+	"github.com/intact-el/intact/internal/strategy"
 )
 
-// finish publishes a group of staged tables, all or none, and closes them.
-func (r *run) finish(ctx context.Context, group []*load) {
-	first := group[0]
-	if i := slices.IndexFunc(group, func(l *load) bool { return l.Err != nil }); i >= 0 {
-		for _, l := range group {
-			if l.Err == nil {
-				l.Err = explainEnd(ctx, fault.Fail("not published: foreign keys join its target to that of %q, which failed", group[i].Job.Label()))
-			}
-		}
-	} else {
-		err := first.guarded(func() error { return r.publish(first.ctx, group) })
-		for _, l := range group {
-			if l.Err = err; err == nil {
-				l.result.RowsLoaded = l.result.RowsExported
-			}
-		}
-	}
-	for _, l := range group {
-		l.close(ctx)
-	}
+// change is what one publish does to one target, and the state that it leaves.
+type change struct {
+	load *load
+	strategy.Publication
+	intent state.Intent
+	// before is stored ahead of the publish, and means nothing without it. After goes with the new state.
+	before, after []connector.Op
 }
 
-// publish moves the state with the rows: in one transaction where the sink has them,
-// and otherwise after an intent by which the next run can tell what happened.
-func (r *run) publish(ctx context.Context, group []*load) error {
-	var refresh connector.Refresh
-	var intents, confirms []connector.Op
-	for _, l := range group {
-		l.progress.enter(Finalizing)
-		intent, err := l.intent()
-		if err != nil {
-			return explainEnd(l.ctx, err)
+// publish moves staged slices into their targets, all or none. Parents come before their children.
+func (r *run) publish(ctx context.Context, group ...*slice) error {
+	changes := make([]*change, len(group))
+	for i, s := range group {
+		var err error
+		if changes[i], err = s.prepareChange(ctx); err != nil {
+			return err
 		}
-		refresh.Loads = append(refresh.Loads, l.Course.Load)
-		intents = append(intents, state.Target{Published: l.State.Current(l.Plan.Existing), Pending: &intent}.Put(l.Target))
-		confirms = append(confirms, state.Target{Published: &intent.Publish}.Put(l.Target))
 	}
-	ops := append([]connector.Op{refresh}, confirms...)
-	script, err := r.Sink.Render(ops...)
-	if err != nil {
+	if err := r.commit(ctx, changes...); err != nil {
 		return err
 	}
-	if !script.Transactional {
-		if err := r.Sink.Apply(ctx, intents...); err != nil {
-			return fmt.Errorf("record the run: %w", err)
+	for i, s := range group {
+		s.account()
+		if !s.last {
+			if err := s.follow(ctx, changes[i]); err != nil {
+				return err
+			}
 		}
-	}
-	if err := r.Sink.Apply(ctx, ops...); err != nil {
-		return group[0].doubt(ctx, err)
 	}
 	return nil
 }
 
-func (l *load) intent() (state.Intent, error) {
-	staging, err := l.Sink.Inspect(l.ctx, l.Course.Load.Staging)
+func (s *slice) prepareChange(ctx context.Context) (*change, error) {
+	s.progress.enter(Finalizing)
+	c := s.Course
+	if s.staged.Load.Transient && c.Target.Existing == nil {
+		if err := s.createTarget(ctx); err != nil {
+			return nil, fmt.Errorf("create the target: %w", err)
+		}
+	}
+	next := c.Result
+	if s.part.Advance != nil {
+		s.part.Advance(&next)
+	}
+	if s.position != "" {
+		next.Position = s.position
+	}
+	if s.staged.Keys != nil {
+		next.ReconciledAt = s.stamp.At
+	}
+	ch, err := s.newChange(ctx, c.Publish(s.staged), next)
+	if err != nil {
+		return nil, err
+	}
+	if ch.intent.Needs = []connector.TableName{s.staged.Load.Staging}; s.staged.Keys != nil {
+		ch.intent.Needs = append(ch.intent.Needs, *s.staged.Keys)
+	}
+	if s.last {
+		s.lastTry = ch.intent.Publish.At
+		ch.after = s.historyOps(ch.intent.Publish)
+	}
+	rows, differs, err := s.quarantineAfter(ctx)
+	if published := &ch.intent.Publish; differs {
+		if published.Quarantine = ""; len(rows) > 0 {
+			published.Quarantine, ch.before = state.PutQuarantine(s.Target, published.At, rows)
+		}
+		ch.after = append(ch.after, state.TrimQuarantine(s.Target, published.Quarantine))
+	}
+	return ch, err
+}
+
+func (s *slice) historyOps(next state.Publish) []connector.Op {
+	result := s.result.Plus(s.counts)
+	result.Status = report.Succeeded
+	ops := []connector.Op{s.history(result, next.Watermark).Put(s.Target)}
+	if last := s.Course.Last; last != nil && last.At.YearDay() != next.At.YearDay() {
+		ops = append(ops, state.TrimHistory(s.Target, next.At))
+	}
+	return ops
+}
+
+// newChange readies a publication's working tables, and notes the identities that the target can end up with.
+func (l *load) newChange(ctx context.Context, publication strategy.Publication, next state.Publish) (*change, error) {
+	next.RunID, next.At, next.Identities = l.id, later(l.Course.Last, l.stamp.At), nil
+	ch := &change{load: l, Publication: publication, intent: state.Intent{Publish: next, WasEmpty: true}}
+	if existing := l.Course.Target.Existing; existing != nil {
+		ch.intent.WasEmpty, ch.intent.Publish.Identities = existing.Empty, []string{existing.Identity}
+	}
+	if ch.Swap == nil {
+		return ch, nil
+	}
+	if len(ch.Prepare) > 0 {
+		if err := l.Sink.Apply(ctx, ch.Prepare...); err != nil {
+			return nil, err
+		}
+	}
+	staging, err := l.Sink.Inspect(ctx, ch.Swap.Staging)
 	if err == nil && staging == nil {
 		err = errors.New("the staging table has been dropped")
 	}
 	if err != nil {
-		return state.Intent{}, err
+		return nil, err
 	}
-	intent := state.Intent{Publish: l.Course.Result, Staged: staging.Identity, WasEmpty: true}
-	intent.Publish.RunID, intent.Publish.At, intent.Publish.Identities = l.id, time.Now().UTC(), []string{staging.Identity}
-	if existing := l.Plan.Existing; existing != nil {
-		intent.WasEmpty = existing.Empty
-		intent.Publish.Identities = append(intent.Publish.Identities, existing.Identity)
+	ch.intent.Staged, ch.intent.Publish.Identities = staging.Identity, append(ch.intent.Publish.Identities, staging.Identity)
+	return ch, nil
+}
+
+// createTarget publishes the target with no rows, for row operations to fill.
+func (s *slice) createTarget(ctx context.Context) error {
+	c, blank := s.Course, s.Course.Blank()
+	if _, err := s.fill(ctx, blank, func(connector.Staging) error { return nil }); err != nil {
+		return err
 	}
-	return intent, nil
+	result := c.Result
+	ch, err := s.newChange(ctx, strategy.Publication{Swap: &blank},
+		state.Publish{Strategy: result.Strategy, Source: result.Source, Created: true, Columns: result.Columns})
+	if err == nil {
+		err = s.commit(ctx, ch)
+	}
+	if err == nil {
+		err = s.follow(ctx, ch)
+	}
+	c.Result = result
+	return err
+}
+
+// follow brings the course up to date with a publish, for the next one.
+func (l *load) follow(ctx context.Context, ch *change) (err error) {
+	c := l.Course
+	c.Last, c.Result = &ch.intent.Publish, ch.intent.Publish
+	if ch.Swap != nil || len(ch.Alter) > 0 {
+		c.Target.Changes = nil
+		if c.Target.Existing, err = l.Sink.Inspect(ctx, l.Target); err == nil && c.Target.Existing == nil {
+			err = errors.New("the target has been dropped")
+		}
+	}
+	return err
+}
+
+// commit moves the state with the rows: in one transaction where the sink has them,
+// and otherwise after an intent, by which the next run can tell what happened or complete it.
+func (r *run) commit(ctx context.Context, changes ...*change) error {
+	var refresh connector.Refresh
+	var before, clears, writes, removes, after []connector.Op
+	for _, ch := range changes {
+		if ch.Swap != nil {
+			refresh.Loads = append(refresh.Loads, *ch.Swap)
+		}
+		before = slices.Concat(before, ch.before, ch.Alter)
+		clears, writes, removes = slices.Concat(ch.Clear, clears), append(writes, ch.Write...), slices.Concat(ch.Remove, removes)
+		after = append(append(after, state.Target{Published: &ch.intent.Publish}.Put(ch.load.Target)), ch.after...)
+	}
+	if len(refresh.Loads) > 0 {
+		clears = append(clears, refresh)
+	}
+	ops := slices.Concat(clears, writes, removes, after)
+	script, err := r.Sink.Render(slices.Concat(before, ops)...)
+	if err != nil {
+		return err
+	}
+	if script.Transactional {
+		ops = slices.Concat(before, ops)
+	} else {
+		// Once begun, a publish of several steps is better finished than stopped.
+		var cancel func()
+		if err = r.announce(ctx, before, changes); err != nil {
+			return err
+		}
+		ctx, cancel = lingering(ctx)
+		defer cancel()
+	}
+	if err := r.Sink.Apply(ctx, ops...); err != nil {
+		return changes[0].doubt(ctx, err)
+	}
+	for _, ch := range changes {
+		ch.load.cleanup = ch.load.Course.Cleanup()
+	}
+	return nil
+}
+
+// announce applies what can go ahead of a publish, and records the intents.
+func (r *run) announce(ctx context.Context, ops []connector.Op, changes []*change) error {
+	for _, ch := range changes {
+		if steps := slices.Concat(ch.Clear, ch.Write, ch.Remove); len(steps) > 0 && r.Sink.Dialect().Capabilities().NoTransactions {
+			script, err := r.Sink.Render(steps...)
+			if err != nil {
+				return err
+			}
+			ch.intent.Redo, ch.load.cleanup = script.Statements, nil
+		} else if ch.Swap == nil {
+			continue
+		}
+		ops = append(ops, state.Target{Published: ch.load.Course.Last, Pending: &ch.intent}.Put(ch.load.Target))
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	if err := r.Sink.Apply(ctx, ops...); err != nil {
+		return fmt.Errorf("prepare the publish: %w", err)
+	}
+	return nil
 }
 
 // doubt finds out whether a publish that reported an error took effect, as when only its reply was lost.
-func (l *load) doubt(ctx context.Context, cause error) error {
-	ctx, cancel := detached(ctx)
+func (ch *change) doubt(ctx context.Context, cause error) error {
+	l := ch.load
+	ctx, cancel := lingering(ctx)
 	defer cancel()
 	existing, inspectErr := l.Sink.Inspect(ctx, l.Target)
 	stored, stateErr := state.Load(ctx, l.Sink, l.Target)
-	if inspectErr != nil || stateErr != nil {
-		return fmt.Errorf("publish: %w\nThe sink no longer answers, so the target may hold the old rows or the new. Run again to settle it", cause)
-	}
-	if last := stored.Current(existing); last != nil && last.RunID == l.id {
+	switch last := stored.Current(existing); {
+	case inspectErr != nil || stateErr != nil:
+		return fault.Fail("publish: %w", cause).Fix("The sink no longer answers, so the target may hold the old rows or the new. Run again to settle it.")
+	case last != nil && last.At.Equal(ch.intent.Publish.At):
+		l.cleanup = l.Course.Cleanup()
 		return nil
+	case ch.intent.Redo != nil:
+		return fault.Fail("publish: %w", cause).Fix("The target may be changed in part. The staged rows are kept, and the next run completes the publish.")
 	}
 	return fmt.Errorf("publish: %w", cause)
 }

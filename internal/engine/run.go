@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/report"
@@ -29,12 +28,16 @@ type run struct {
 	*Session
 	id       string
 	observer Observer
+	// ended is done when the run is.
+	ended context.Context
 }
 
 // Run loads planned tables. If any was refused, none is loaded. Otherwise a table's failure stops no other,
 // except those whose targets are joined to its own by foreign keys.
 func (s *Session) Run(ctx context.Context, tables []*Table, observer Observer) report.Run {
-	r := &run{Session: s, id: uuid.Must(uuid.NewV7()).String(), observer: observer}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &run{Session: s, ended: ctx, id: uuid.Must(uuid.NewV7()).String(), observer: observer}
 	loads := make([]*load, len(tables))
 	for i, t := range tables {
 		loads[i] = &load{run: r, Table: t, result: report.Table{Table: t.Job.Label(), Target: t.Target.String()}}
@@ -47,7 +50,7 @@ func (s *Session) Run(ctx context.Context, tables []*Table, observer Observer) r
 		observer.Planned(len(loads))
 		r.loadAll(ctx, loads)
 	}
-	result := report.Run{RunID: r.id}
+	result := report.Run{RunID: r.id, Tables: []report.Table{}}
 	for _, l := range loads {
 		result.Tables = append(result.Tables, l.result)
 	}
@@ -78,9 +81,10 @@ func (r *run) loadAll(ctx context.Context, loads []*load) {
 				continue
 			}
 			staged.Go(func() {
-				l.Err = l.guarded(func() error { return l.stage(ctx) })
-				// A lone table publishes in its own lane. A group's lanes go back, as its other tables may need them.
-				if len(group) > 1 {
+				l.alone = len(group) == 1
+				l.Err = l.start(ctx)
+				// A group's lanes go back at once, as its other tables may need them.
+				if !l.alone {
 					l.release(l.lanes)
 				}
 			})
@@ -93,38 +97,26 @@ func (r *run) loadAll(ctx context.Context, loads []*load) {
 	all.Wait()
 }
 
-// joinByForeignKeys groups the refreshes whose targets point to one another, since they can only be replaced together.
-func joinByForeignKeys(loads []*load) [][]*load {
-	byName := map[connector.TableName]*load{}
-	for _, l := range loads {
-		if l.Plan != nil && l.Plan.Existing != nil {
-			byName[l.Target], byName[l.Plan.Existing.Name] = l, l
+// finish publishes the tables of a group, all or none, and closes them.
+func (r *run) finish(ctx context.Context, group []*load) {
+	var waiting []*slice
+	for _, l := range group {
+		if l.Err == nil && l.final != nil && !l.alone {
+			waiting = append(waiting, l.final)
 		}
 	}
-	neighbours := map[*load][]*load{}
-	for _, l := range byName {
-		for _, name := range l.Plan.Existing.References {
-			if other := byName[name]; other != nil {
-				neighbours[l], neighbours[other] = append(neighbours[l], other), append(neighbours[other], l)
-			}
+	if len(waiting) > 0 {
+		var err error
+		if i := slices.IndexFunc(group, func(l *load) bool { return l.Err != nil }); i >= 0 {
+			err = explainEnd(ctx, fault.Fail("not published: foreign keys join its target to that of %q, which failed", group[i].Job.Label()))
+		} else {
+			err = waiting[0].guarded(func() error { return r.publish(waiting[0].ctx, waiting...) })
+		}
+		for _, s := range waiting {
+			s.Err = err
 		}
 	}
-	var groups [][]*load
-	grouped := map[*load]bool{}
-	for _, first := range loads {
-		if grouped[first] {
-			continue
-		}
-		group := []*load{first}
-		grouped[first] = true
-		for i := 0; i < len(group); i++ {
-			for _, other := range neighbours[group[i]] {
-				if !grouped[other] {
-					group, grouped[other] = append(group, other), true
-				}
-			}
-		}
-		groups = append(groups, group)
+	for _, l := range group {
+		l.close()
 	}
-	return groups
 }

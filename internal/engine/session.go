@@ -26,6 +26,9 @@ type Session struct {
 	Source   connector.Source
 	Sink     connector.Sink
 
+	// Replaying makes plans and runs load the rows in quarantine, and not the source's.
+	Replaying bool
+
 	budget *budget
 }
 

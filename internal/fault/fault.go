@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 )
 
 // Class is how a command ended. Its value is the exit code.
@@ -29,6 +30,8 @@ type Error struct {
 	Cause error
 	// Remedy is a sentence or two, and any flags or manifest lines to paste.
 	Remedy string
+
+	transient bool
 }
 
 func (e *Error) Error() string {
@@ -66,4 +69,19 @@ func ClassOf(err error) Class {
 		return Interrupted
 	}
 	return Failed
+}
+
+// Transient marks a failure that may pass by itself: a lost connection, a deadlock, a server that is full or restarting.
+func (e *Error) Transient() *Error {
+	e.transient = true
+	return e
+}
+
+// IsTransient reports whether trying again may help.
+func IsTransient(err error) bool {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.transient || e.Class == Failed && IsTransient(e.Cause)
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	return network
 }

@@ -33,16 +33,58 @@ func names[T ~string](values ...T) []string {
 // Strategy is how staged rows reach the target.
 type Strategy string
 
-const FullRefresh Strategy = "full_refresh"
+const (
+	FullRefresh      Strategy = "full_refresh"
+	Append           Strategy = "incremental_append"
+	Merge            Strategy = "incremental_merge"
+	Replace          Strategy = "replace"
+	PartitionReplace Strategy = "partition_replace"
+	SnapshotDiff     Strategy = "snapshot_diff"
+	Reconciliation   Strategy = "snapshot_reconciliation"
+	SCD2             Strategy = "scd2"
+	Backfill         Strategy = "backfill"
+)
 
-func (Strategy) Choices() []string { return names(FullRefresh) }
+func (Strategy) Choices() []string {
+	return names(FullRefresh, Append, Merge, Replace, PartitionReplace, SnapshotDiff, Reconciliation, SCD2, Backfill)
+}
+
+// InnerStrategy is how a backfill's chunks reach the target.
+type InnerStrategy Strategy
+
+func (InnerStrategy) Choices() []string { return names(PartitionReplace, Replace, Merge, Append) }
+
+// DeletePolicy is what happens to a target's row when its source row is deleted.
+type DeletePolicy string
+
+const (
+	HardDelete   DeletePolicy = "hard_delete"
+	SoftDelete   DeletePolicy = "soft_delete"
+	IgnoreDelete DeletePolicy = "ignore"
+)
+
+func (DeletePolicy) Choices() []string { return names(HardDelete, SoftDelete, IgnoreDelete) }
+
+// MergePolicy is how a sink without transactions changes some of a table's rows.
+type MergePolicy string
+
+const (
+	DeleteInsert MergePolicy = "delete_insert"
+	ShadowSwap   MergePolicy = "shadow_swap"
+)
+
+func (MergePolicy) Choices() []string { return names(DeleteInsert, ShadowSwap) }
 
 // Enforcement is what a table does with a row that does not fit.
 type Enforcement string
 
-const Strict Enforcement = "strict"
+const (
+	Strict     Enforcement = "strict"
+	Coerce     Enforcement = "coerce"
+	Quarantine Enforcement = "quarantine"
+)
 
-func (Enforcement) Choices() []string { return names(Strict) }
+func (Enforcement) Choices() []string { return names(Strict, Coerce, Quarantine) }
 
 // UnfitPolicy is what a column does with a value that does not fit.
 type UnfitPolicy string

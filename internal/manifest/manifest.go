@@ -2,6 +2,8 @@
 package manifest
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -52,6 +54,20 @@ type Table struct {
 	AllowEmpty        bool       `yaml:"allow_empty"`
 	MaterializedViews ViewPolicy `yaml:"materialized_views"`
 	Timeout           Duration   `yaml:"timeout"`
+	Retries           *int       `yaml:"retries"`
+
+	IncrementalColumn string       `yaml:"incremental_column"`
+	Lookback          Duration     `yaml:"lookback"`
+	ChunkRows         int64        `yaml:"chunk_rows"`
+	DeletePolicy      DeletePolicy `yaml:"delete_policy"`
+	DeletedWhen       string       `yaml:"deleted_when"`
+	ReconcileEvery    Duration     `yaml:"reconcile_every"`
+	MergePolicy       MergePolicy  `yaml:"merge_policy"`
+	Scope             string       `yaml:"scope"`
+	Partition         Range        `yaml:"partition"`
+	Backfill          Chunks       `yaml:"backfill"`
+	Lineage           bool         `yaml:"lineage"`
+	Quality           []Gate       `yaml:"quality"`
 
 	Where          string            `yaml:"where"`
 	Columns        List              `yaml:"columns"`
@@ -68,14 +84,73 @@ type Table struct {
 	Scratch bool `yaml:"-"`
 }
 
-// ReplacesAll reports whether a run leaves none of the target's earlier rows.
-func (t Table) ReplacesAll() bool { return t.Strategy == "" || t.Strategy == FullRefresh }
+// NamedStrategy returns the strategy, or the default.
+func (t Table) NamedStrategy() Strategy { return cmp.Or(t.Strategy, FullRefresh) }
+
+// Range is the values of a column from From to To, both included.
+type Range struct {
+	Column string `yaml:"column"`
+	From   string `yaml:"from"`
+	To     string `yaml:"to"`
+}
+
+// Chunks cuts a range into steps, each loaded by the inner strategy.
+type Chunks struct {
+	Range `yaml:",inline"`
+	Step  string        `yaml:"step"`
+	Inner InnerStrategy `yaml:"inner"`
+}
+
+// Gate is a check that staged rows must pass.
+type Gate struct {
+	// RowCount is always checked. The key lets a manifest say so.
+	RowCount       bool           `yaml:"row_count"`
+	MinRows        int64          `yaml:"min_rows"`
+	NotNull        List           `yaml:"not_null"`
+	Unique         List           `yaml:"unique"`
+	AcceptedValues AcceptedValues `yaml:"accepted_values"`
+	Freshness      Freshness      `yaml:"freshness"`
+	TypedHash      bool           `yaml:"typed_hash"`
+	SQL            string         `yaml:"sql"`
+}
+
+// AcceptedValues lists all that a column may hold, NULL aside.
+type AcceptedValues struct {
+	Column string `yaml:"column"`
+	Values List   `yaml:"values"`
+}
+
+// Freshness bounds the age of a column's newest value.
+type Freshness struct {
+	Column string   `yaml:"column"`
+	MaxAge Duration `yaml:"max_age"`
+}
 
 // Contract states what columns mean, whatever the source says.
 type Contract struct {
-	Enforcement Enforcement               `yaml:"enforcement"`
-	VendorTypes VendorPolicy              `yaml:"vendor_types"`
-	Columns     map[string]ColumnContract `yaml:"columns"`
+	Enforcement    Enforcement               `yaml:"enforcement"`
+	MaxQuarantined int                       `yaml:"max_quarantined"`
+	VendorTypes    VendorPolicy              `yaml:"vendor_types"`
+	Columns        map[string]ColumnContract `yaml:"columns"`
+}
+
+// With returns the contract with more columns' types stated. Those that it states itself stay.
+func (c Contract) With(typeNames map[string]string) (Contract, error) {
+	if len(typeNames) == 0 {
+		return c, nil
+	}
+	columns := map[string]ColumnContract{}
+	maps.Copy(columns, c.Columns)
+	for name, typeName := range typeNames {
+		if column := columns[name]; !column.Type.Stated() {
+			if err := column.Type.UnmarshalText([]byte(typeName)); err != nil {
+				return c, err
+			}
+			columns[name] = column
+		}
+	}
+	c.Columns = columns
+	return c, nil
 }
 
 // ColumnContract is the contract of one column. Its type_fidelity keys may stand nested or directly in it.

@@ -13,6 +13,7 @@ type Converter struct {
 	table   *plan.Table
 	columns []column
 	out     vector.Batch
+	kept    *vector.Batch
 	unfit   []vector.Unfit
 	misfits []Misfit
 	refused []bool
@@ -67,6 +68,35 @@ func (c *Converter) Convert(in *vector.Batch) (*vector.Batch, []Misfit) {
 	}
 	slices.SortStableFunc(c.misfits, func(a, b Misfit) int { return a.Row - b.Row })
 	return &c.out, c.misfits
+}
+
+// FirstStop returns the first misfit that keeps its row from being written.
+func FirstStop(misfits []Misfit) (Misfit, bool) {
+	if i := slices.IndexFunc(misfits, func(m Misfit) bool { return !m.Nulled }); i >= 0 {
+		return misfits[i], true
+	}
+	return Misfit{}, false
+}
+
+// WithoutStops returns the batch that was last converted, less the rows that must not be written.
+func (c *Converter) WithoutStops() *vector.Batch {
+	if _, stops := FirstStop(c.misfits); !stops {
+		return &c.out
+	}
+	c.refused = append(c.refused[:0], make([]bool, c.out.Rows)...)
+	for _, misfit := range c.misfits {
+		c.refused[misfit.Row] = c.refused[misfit.Row] || !misfit.Nulled
+	}
+	if c.kept == nil {
+		c.kept = vector.NewBatch(c.table.Load.Columns[:len(c.columns)].Types())
+	}
+	c.kept.Reset()
+	for row, refused := range c.refused {
+		if !refused {
+			c.kept.AppendRow(&c.out, row)
+		}
+	}
+	return c.kept
 }
 
 // record notes a step's unfit rows, but not the placeholders that an earlier step left.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
@@ -42,7 +43,7 @@ func (c *Converter) Explain(in *vector.Batch, misfit Misfit) Explanation {
 	values := in.Columns[c.columns[misfit.Column].input]
 	return Explanation{
 		Column: d.Source.Name,
-		Row:    c.identify(in, misfit.Row),
+		Row:    c.Identify(in, misfit.Row),
 		Value:  Show(d.Read, values, misfit.Row),
 		Reason: c.Reason(misfit),
 		Remedy: c.table.Remedy(d, misfit.Why.IsNull(), func(other plan.Decision) bool { return lands(other, values, misfit.Row) }),
@@ -58,16 +59,23 @@ func (c *Converter) Reason(misfit Misfit) string {
 func lands(d plan.Decision, from *vector.Vector, row int) bool {
 	value := vector.New(d.Read)
 	value.AppendRow(from, row)
-	for _, cast := range newCasts(d) {
-		var unfit []vector.Unfit
-		if value, unfit = cast.Apply(value, nil); len(unfit) > 0 {
-			return false
-		}
-	}
-	return true
+	_, ok := cast(d, value)
+	return ok
 }
 
-func (c *Converter) identify(in *vector.Batch, row int) string {
+// Coerce returns the contract type under which a misfit would arrive exactly, if there is one.
+func (c *Converter) Coerce(in *vector.Batch, misfit Misfit) (string, bool) {
+	d := c.table.Decisions[misfit.Column]
+	if misfit.Why.IsNull() || d.Rule.Contract.Type.Stated() || d.Rule.TargetType != "" {
+		return "", false
+	}
+	return c.table.LandingContract(d, func(other plan.Decision) bool {
+		return lands(other, in.Columns[c.columns[misfit.Column].input], misfit.Row)
+	})
+}
+
+// Identify names a row by its key.
+func (c *Converter) Identify(in *vector.Batch, row int) string {
 	var key []string
 	for _, d := range c.table.Decisions {
 		if d.Rule.Key {
@@ -97,7 +105,11 @@ func Show(t types.Type, values *vector.Vector, row int) string {
 	}
 	text, rest := vector.NewFormatter(t)(nil, values, row), ""
 	if len(text) > longestShown {
-		text, rest = text[:longestShown], fmt.Sprintf("... (%d bytes)", len(text))
+		end := longestShown
+		for t.Kind != types.Bytes && end > longestShown-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		text, rest = text[:end], fmt.Sprintf("... (%d bytes)", len(text))
 	}
 	_, marked := values.MarkAt(row)
 	switch {

@@ -65,6 +65,8 @@ type Decision struct {
 	notes   []string
 	// chosen is set where a declaration, not the source, picked the landing.
 	chosen bool
+	// own is set for a column that intact adds.
+	own bool
 }
 
 // Step is one conversion: an encoding if there is one, else a cast.
@@ -137,6 +139,10 @@ func (d *Decision) summarize() {
 	case guards != "" && d.NullsUnfit():
 		d.Verdict = types.Lossy
 		notes = append(notes, "on_unfit turns into NULL, and counts: "+guards)
+	case guards != "" && d.Rule.Enforcement == manifest.Quarantine:
+		if notes = append(notes, "quarantines rows with "+guards); d.Category == AutoInferred {
+			d.Category = QuarantineRequired
+		}
 	case guards != "":
 		notes = append(notes, "stops on "+guards)
 	case len(notes) == 0:

@@ -34,6 +34,8 @@ func (d Decision) Compare(pair Pair, existing types.Type) (Match, types.Type) {
 		}
 	case d.value.Zone == types.WallClock && existing.Zone == types.Instant: // another zone would shift the clocks that are there
 		return Incompatible, existing
+	case d.chosen && converts(existing, d.landing) && (d.landing.Nullable || !existing.Nullable):
+		return TooNarrow, d.landing
 	case widens(existing, d.landing):
 		wider = d.landing
 	case isBoundedNumber(existing) && isBoundedNumber(d.landing):
@@ -72,6 +74,13 @@ func (d Decision) heldBy(existing types.Type) bool {
 func widens(from, to types.Type) bool {
 	related := from.Kind == to.Kind || from.Kind == types.Int && to.Kind == types.Decimal
 	return related && types.Compare(writable(from), to.OrNull(true)).Verdict <= types.Widened
+}
+
+// converts reports whether every server can turn one type into the other reversibly, as a contract may ask.
+func converts(from, to types.Type) bool {
+	related := from.Kind == types.Bool && to.Kind == types.Int || from.Kind == types.Date && to.Kind == types.Timestamp ||
+		(from.Kind == types.Int || from.Kind == types.Date) && to.Kind == types.Text
+	return related && types.Compare(writable(from), to.OrNull(true)).Verdict <= types.Reencoded
 }
 
 func writable(t types.Type) types.Type {

@@ -108,7 +108,7 @@ func (t *Table) follow(d Decision, column connector.Column) Decision {
 	was, wroteBefore := t.Past.Written[column.Name]
 	changed := wroteBefore && was != d.signature()
 	mayAlter := mode == manifest.EvolveWidening || mode == "" && (t.Past.Created || changed)
-	mayRetype := mayAlter && t.Past.Created && t.Job.ReplacesAll()
+	mayRetype := mayAlter && t.Past.Created && !t.KeepsRows
 
 	match, wider := d.Compare(t.Pair, column.Type)
 	d.Target = column

@@ -19,6 +19,8 @@ func (t *Table) refuseUnsupported() {
 		case d.Source.Type.Vendor != nil && !d.chosen && d.Rule.VendorTypes != manifest.VendorText:
 			fmt.Fprintf(&vendors, "\n  %q (%s): %s", d.Source.Name, d.Source.Type.Native, d.Reason)
 			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", manifest.Quote(d.Source.Name), manifest.Quote(d.value.String()))
+		case d.Rule.TargetType != "":
+			t.refuse("column %q (%s): %s", d.Source.Name, describe(d.Source.Type), d.Reason).Fix("Change or remove its target_type.")
 		default:
 			t.refuse("column %q (%s): %s", d.Source.Name, describe(d.Source.Type), d.Reason).
 				Fix("Give it another type with %s, or leave it out with --exclude-columns.", flag("type", d.Source.Name, "TYPE"))
@@ -43,7 +45,7 @@ func (t *Table) Remedy(d Decision, isNull bool, lands func(Decision) bool) strin
 		return "Remove the column's nullable: false or its target_type, or leave such rows out with --where."
 	}
 	var remedy strings.Builder
-	if contract, ok := t.landingContract(d, lands); ok {
+	if contract, ok := t.LandingContract(d, lands); ok {
 		if d.Rule.TargetType != "" {
 			remedy.WriteString("Remove the column's target_type. ")
 		}
@@ -53,11 +55,11 @@ func (t *Table) Remedy(d Decision, isNull bool, lands func(Decision) bool) strin
 		fmt.Fprintf(&remedy, "To store such values as NULL and count them, add %s, or in the manifest:\n%s\n",
 			flag("on-unfit", name, "null"), contractLines(name, "on_unfit", "null"))
 	}
-	return remedy.String() + "To leave such rows out, use --where."
+	return remedy.String() + "To set such rows aside, add --enforcement quarantine."
 }
 
-// landingContract finds the closest contract type under which a value arrives.
-func (t *Table) landingContract(d Decision, lands func(Decision) bool) (string, bool) {
+// LandingContract finds the closest contract type under which a value arrives.
+func (t *Table) LandingContract(d Decision, lands func(Decision) bool) (string, bool) {
 	candidates := []string{d.Source.Type.String(), "string", "binary"}
 	if d.Source.Type.Kind == types.Date {
 		candidates[0] = "timestamp(0)"

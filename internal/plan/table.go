@@ -24,6 +24,10 @@ type Request struct {
 	// Existing is nil for a new target.
 	Existing *connector.Target
 	Past     Past
+	// Own are the columns that intact adds, for features that were asked for.
+	Own connector.Columns
+	// KeepsRows is set unless the run leaves none of the target's earlier rows.
+	KeepsRows bool
 }
 
 // Past is what earlier runs did to the existing target.
@@ -39,10 +43,10 @@ type Table struct {
 	Request
 	// Read is what the source is asked for.
 	Read connector.Columns
-	// Decisions are in the order of Load.Columns.
-	Decisions []Decision
-	Load      connector.Load
-	Drift     []Drift
+	// Load.Columns has the targets of Decisions, and then those of Added, which are for Request.Own.
+	Decisions, Added []Decision
+	Load             connector.Load
+	Drift            []Drift
 
 	problems []error
 }
@@ -63,21 +67,32 @@ func New(request Request) *Table {
 	for _, column := range selected {
 		t.decide(column, slices.Contains(key, column.Name))
 	}
+	for _, column := range t.Own {
+		d := Decide(t.Pair, column, Rule{})
+		d.own = true
+		t.Decisions = append(t.Decisions, d)
+	}
 	t.refuseUnsupported()
 	if t.Existing != nil {
 		t.reconcile()
 	}
 	for _, d := range t.Decisions {
 		t.Load.Columns = append(t.Load.Columns, d.Target)
-		if t.Read.Index(d.Source.Name) < 0 {
+		if d.own {
+			t.Added = append(t.Added, d)
+		} else if t.Read.Index(d.Source.Name) < 0 {
 			read := d.Source
 			read.Type = d.Read
 			t.Read = append(t.Read, read)
 		}
 	}
-	t.Load.Key = t.targetNames(key)
+	t.Load.Key = t.TargetNames(key)
 	t.Load.Design = t.design()
+	if design := &t.Load.Design; len(key) == 0 && len(design.OrderBy) == 0 && design.Engine == "" {
+		design.OrderBy = t.sourceOrder(selected)
+	}
 	t.checkNames()
+	t.Decisions = t.Decisions[:len(t.Decisions)-len(t.Added)]
 	return t
 }
 
@@ -159,6 +174,19 @@ func (t *Table) decide(column connector.Column, key bool) {
 	}
 }
 
+// KeysOnly returns the plan for reading nothing but the key into a transient table.
+func (t *Table) KeysOnly() *Table {
+	keys := &Table{Request: t.Request, Load: connector.Load{Target: t.Load.Target, Staging: StagingName(t.Load.Target, "keys"), Transient: true}}
+	for _, d := range t.Decisions {
+		if d.Rule.Key {
+			keys.Decisions = append(keys.Decisions, d)
+			keys.Read = append(keys.Read, t.Read[t.Read.Index(d.Source.Name)])
+			keys.Load.Columns = append(keys.Load.Columns, d.Target)
+		}
+	}
+	return keys
+}
+
 // Find returns the decision for a source column.
 func (t *Table) Find(source string) (Decision, bool) {
 	i := slices.IndexFunc(t.Decisions, func(d Decision) bool { return d.Source.Name == source })
@@ -168,8 +196,8 @@ func (t *Table) Find(source string) (Decision, bool) {
 	return t.Decisions[i], true
 }
 
-// targetNames returns the names that source columns have in the target. Anything else stays as it is.
-func (t *Table) targetNames(names []string) []string {
+// TargetNames returns the names that source columns have in the target. Anything else stays as it is.
+func (t *Table) TargetNames(names []string) []string {
 	renamed := slices.Clone(names)
 	for i, name := range names {
 		if d, ok := t.Find(name); ok {
@@ -179,17 +207,29 @@ func (t *Table) targetNames(names []string) []string {
 	return renamed
 }
 
+// sourceOrder returns as much of the source's storage order as is copied, for a sink that has one.
+func (t *Table) sourceOrder(selected connector.Columns) []string {
+	if !slices.Contains(t.Pair.Dialect.Capabilities().Design, "order_by") {
+		return nil
+	}
+	order := t.Source.Order
+	if i := slices.IndexFunc(order, func(name string) bool { return selected.Index(name) < 0 }); i >= 0 {
+		order = order[:i]
+	}
+	return t.TargetNames(order)
+}
+
 func (t *Table) design() connector.Design {
 	stated := t.Job.Design
 	design := connector.Design{
 		Engine: stated.Engine, PartitionBy: stated.PartitionBy, TTL: stated.TTL,
-		OrderBy: t.targetNames(stated.OrderBy), ClusterBy: t.targetNames(stated.ClusterBy),
+		OrderBy: t.TargetNames(stated.OrderBy), ClusterBy: t.TargetNames(stated.ClusterBy),
 	}
 	for _, name := range slices.Sorted(maps.Keys(stated.Settings)) {
 		design.Settings = append(design.Settings, connector.Setting{Name: name, Value: stated.Settings[name]})
 	}
 	for _, index := range stated.Indexes {
-		index.Columns = t.targetNames(index.Columns)
+		index.Columns = t.TargetNames(index.Columns)
 		design.Indexes = append(design.Indexes, index)
 	}
 	for _, key := range stated.Keys() {

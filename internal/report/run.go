@@ -45,13 +45,25 @@ type Table struct {
 	Verification *Comparison `json:"verification,omitempty"`
 }
 
-// CountAltered notes one value that a declared loss changed.
-func (t *Table) CountAltered(column string) {
+// CountAltered notes values that a declared loss changed.
+func (t *Table) CountAltered(column string, values int64) {
 	if t.Altered == nil {
 		t.Altered = map[string]int64{}
 	}
-	t.Altered[column]++
-	t.ValuesAltered++
+	t.Altered[column] += values
+	t.ValuesAltered += values
+}
+
+// Plus returns t with the counts of another added.
+func (t Table) Plus(other Table) Table {
+	t.RowsExported += other.RowsExported
+	t.RowsLoaded += other.RowsLoaded
+	t.RowsQuarantined += other.RowsQuarantined
+	t.Altered = maps.Clone(t.Altered)
+	for column, values := range other.Altered {
+		t.CountAltered(column, values)
+	}
+	return t
 }
 
 // Class returns how the run ended, or 0 if every table succeeded.

@@ -4,6 +4,7 @@ package state
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 	targetKind connector.RecordKind = "target"
 	currentKey                      = "current"
 )
+
+// ErrDamaged is a record that cannot be read.
+var ErrDamaged = errors.New("damaged")
 
 // Target is the state of one target table.
 type Target struct {
@@ -42,6 +46,61 @@ type Publish struct {
 	Created bool `json:"created"`
 	// Columns is plan.Past.Written.
 	Columns map[string]string `json:"columns"`
+	// Coerced holds the contract types that enforcement: coerce chose, by source column.
+	Coerced map[string]string `json:"coerced,omitempty"`
+
+	Watermark *Watermark `json:"watermark,omitempty"`
+	// Position is the place of a source that keeps its own.
+	Position   string      `json:"position,omitempty"`
+	Backfilled *Backfilled `json:"backfilled,omitempty"`
+	// ReconciledAt is when keys were last compared.
+	ReconciledAt time.Time `json:"reconciled_at,omitzero"`
+	// Identifying are the columns that every row of a table without a key has been loaded with.
+	Identifying []string `json:"identifying,omitempty"`
+	// Quarantine names the set of rows that stand aside, or is empty.
+	Quarantine string `json:"quarantine,omitempty"`
+}
+
+// Watermark says how far an incremental table has been read. Values are the cursor's canonical text.
+type Watermark struct {
+	Column string `json:"column"`
+	Type   string `json:"type"`
+	// Scope is a digest of all that decides which rows are read.
+	Scope string `json:"scope"`
+	// Value is the highest cursor seen.
+	Value string `json:"value"`
+	// From is where the next run starts, so that it meets late commits. Empty is the beginning.
+	From string `json:"from"`
+	// Marks are earlier Values that From has not passed yet, oldest first.
+	Marks []Mark `json:"marks,omitempty"`
+	// Stated is set while Value is a user's, which the source has not reached.
+	Stated bool `json:"stated,omitempty"`
+	// Resume is set until the last chunk of a full load has been published.
+	Resume *Resume `json:"resume,omitempty"`
+}
+
+// Mark is the highest cursor at a time on the source's clock. A transaction that starts later stamps nothing lower.
+type Mark struct {
+	At    time.Time `json:"at"`
+	Value string    `json:"value"`
+}
+
+// Resume is where the next chunk of a full load starts.
+type Resume struct {
+	Column string `json:"column"`
+	From   string `json:"from"`
+}
+
+// Backfilled lists the ranges that a backfill has published.
+type Backfilled struct {
+	Scope  string  `json:"scope"`
+	Ranges []Range `json:"ranges"`
+}
+
+// Range holds both its ends.
+type Range struct {
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // Intent is recorded before a publish that cannot share a transaction with its record.
@@ -50,6 +109,10 @@ type Intent struct {
 	// Staged is the identity of the staging table.
 	Staged   string `json:"staged"`
 	WasEmpty bool   `json:"was_empty"`
+	// Redo holds the statements of a publish that has several steps. They can be run again from the start.
+	Redo []string `json:"redo,omitempty"`
+	// Needs are the working tables that Redo reads.
+	Needs []connector.TableName `json:"needs,omitempty"`
 }
 
 // Current returns the last load of the table as it now stands: nil if it was dropped, or made again by someone else.
@@ -57,15 +120,26 @@ func (t Target) Current(existing *connector.Target) *Publish {
 	switch {
 	case existing == nil:
 		return nil
-	case t.Pending != nil && (existing.Identity == t.Pending.Staged || t.Pending.WasEmpty && !existing.Empty) && t.Pending.Publish.reached(existing):
+	case t.Pending != nil && t.Pending.Redo == nil && (existing.Identity == t.Pending.Staged || t.Pending.WasEmpty && !existing.Empty) && t.Pending.Publish.Reached(existing):
 		return &t.Pending.Publish
-	case t.Published != nil && t.Published.reached(existing):
+	case t.Published != nil && t.Published.Reached(existing):
 		return t.Published
 	}
 	return nil
 }
 
-func (p *Publish) reached(table *connector.Target) bool {
+// Restarted returns the same load with no memory of how far its source was read. It is nil for nil.
+func (p *Publish) Restarted() *Publish {
+	if p == nil {
+		return nil
+	}
+	restarted := *p
+	restarted.Watermark, restarted.Position, restarted.Backfilled, restarted.ReconciledAt = nil, "", nil, time.Time{}
+	return &restarted
+}
+
+// Reached reports whether a table is the one that the load was for.
+func (p *Publish) Reached(table *connector.Target) bool {
 	return slices.Contains(p.Identities, table.Identity)
 }
 
@@ -76,6 +150,11 @@ func Load(ctx context.Context, sink connector.Sink, table connector.TableName) (
 		return Target{}, err
 	}
 	return all[0], nil
+}
+
+// Forget returns the operation that removes a target's state, whether or not it can be read.
+func Forget(table connector.TableName) connector.Op {
+	return connector.Remove{Table: table, Kind: targetKind}
 }
 
 // Put returns the operation that stores t.
@@ -101,6 +180,10 @@ func read[T any](ctx context.Context, sink connector.Sink, table connector.Table
 	if err != nil {
 		return nil, fmt.Errorf("read the state: %w", err)
 	}
+	return decode[T](table, records)
+}
+
+func decode[T any](table connector.TableName, records []connector.Record) ([]T, error) {
 	all := make([]T, len(records))
 	for i, record := range records {
 		var stored envelope[T]
@@ -109,7 +192,7 @@ func read[T any](ctx context.Context, sink connector.Sink, table connector.Table
 		case stored.Version > Version:
 			return nil, fault.Fail("the state of %s was written by a newer intact, in format %d", table, stored.Version).Fix("Upgrade intact.")
 		case err != nil || stored.Version < 1:
-			return nil, fault.Fail("the state of %s in %s is damaged", table, connector.StateTable).
+			return nil, fault.Fail("the state of %s in %s is %w", table, connector.StateTable, ErrDamaged).
 				Fix("Restore it from a backup, or start over with intact state reset.")
 		}
 		all[i] = stored.Data

@@ -7,9 +7,9 @@ import (
 	"github.com/intact-el/intact/internal/manifest"
 )
 
-// checkConsent lets an unnamed strategy replace only what a refresh from the same source put there.
-func checkConsent(r Request) error {
-	t, last := r.Table, r.Last
+// planRefresh replaces every row. It lets an unnamed strategy replace only what a refresh from the same source put there.
+func (c *Course) planRefresh() error {
+	t, last := c.Table, c.Last
 	var origin string
 	switch {
 	case t.Job.Strategy != "" || t.Existing == nil || t.Existing.Empty:
@@ -18,7 +18,7 @@ func checkConsent(r Request) error {
 		origin = "that intact did not put there"
 	case last.Strategy != manifest.FullRefresh:
 		origin = fmt.Sprintf("that were loaded by %s", last.Strategy)
-	case !last.Source.Same(r.Source):
+	case !last.Source.Same(c.Source):
 		origin = "from another source, " + last.Source.Shown
 	default:
 		return nil

@@ -2,7 +2,10 @@
 package strategy
 
 import (
+	"slices"
+
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/state"
@@ -14,24 +17,165 @@ type Request struct {
 	Source state.Source
 	// Last is the load that the target holds, or nil.
 	Last *state.Publish
+	// Ranged is set for a connector.CursorSource, and RowSink for a connector.RowSink.
+	Ranged, RowSink bool
 }
 
-// Course is how one load reaches its target.
+// Course is how a table's rows reach its target.
 type Course struct {
-	// Load is what is staged.
-	Load connector.Load
-	// Publish changes the target.
-	Publish []connector.Op
-	// Result is the state that the publish leaves, but for what only the run knows.
+	Request
+	Name manifest.Strategy
+	// Target is the shape that the target has after the run.
+	Target connector.Load
+	// Result is the state that the run leaves, but for what only the run can know.
 	Result state.Publish
+	// Cursor is the decision for incremental_column, or nil.
+	Cursor *plan.Decision
+	// Slices are what is left to load, each staged and published on its own. Where
+	// Watermarked is set, the run narrows or cuts the only one.
+	Slices      []Slice
+	Watermarked bool
+	// Notes tell the user what the course promises.
+	Notes []string
+
+	job manifest.Job
+	// key identifies a row in the target, and is nil where rows are not matched.
+	key connector.Columns
+	// change adds the operations that bring staged rows into the table that p.load names.
+	change func(p *Publication, s Staged)
+	// scope holds the target's rows that a load stands for, and is nil for all.
+	scope connector.Condition
+	// inPlace prefers changing the target itself to a shadow; unrepeatable forbids it.
+	inPlace, unrepeatable bool
+	// byPartition is set where the sink's own partitions are replaced.
+	byPartition bool
+	// replaying is set for quarantined rows, and undecidable if nothing says whether they are newer than the target's.
+	replaying, undecidable bool
 }
 
-// Plan returns the course of a load, or refuses it.
-func Plan(r Request) (Course, error) {
-	t := r.Table
-	course := Course{Load: t.Load, Result: state.Publish{
-		Strategy: manifest.FullRefresh, Source: r.Source, Created: t.Existing == nil || t.Past.Created, Columns: t.Written(),
-	}}
-	course.Publish = []connector.Op{connector.Refresh{Loads: []connector.Load{t.Load}}}
-	return course, checkConsent(r)
+// Slice is some of a source's rows.
+type Slice struct {
+	// Label names a slice that is one of several.
+	Label string
+	// Only selects it in the source, and Scope in the target. Either may be nil.
+	Only, Scope connector.Condition
+	// Advance, if set, records in the state that the slice has been published.
+	Advance func(*state.Publish)
 }
+
+// Plan returns the course of a table's load, or refuses it.
+func Plan(r Request) (*Course, error) {
+	t := r.Table
+	c := &Course{Request: r, Name: t.Job.NamedStrategy(), Target: t.Load, Slices: []Slice{{}}, job: t.Job}
+	if r.Last != nil && c.Name != manifest.FullRefresh && !t.Existing.Empty {
+		c.Result = *r.Last
+	} else if r.Last != nil && c.Name != manifest.FullRefresh {
+		c.Result.Quarantine = r.Last.Quarantine
+	}
+	c.Result.Strategy, c.Result.Source, c.Result.Columns = c.Name, r.Source, t.Written()
+	c.Result.Created = t.Existing == nil || t.Past.Created
+	if err := c.checkKeys(); err != nil {
+		return c, err
+	}
+	err := map[manifest.Strategy]func() error{
+		manifest.FullRefresh:      c.planRefresh,
+		manifest.Append:           c.planAppend,
+		manifest.Merge:            c.planMerge,
+		manifest.Replace:          c.planReplace,
+		manifest.PartitionReplace: c.planPartitions,
+		manifest.SnapshotDiff:     c.planDiff,
+		manifest.Reconciliation:   c.planMerge,
+		manifest.SCD2:             c.planHistory,
+		manifest.Backfill:         c.planBackfill,
+	}[c.Name]()
+	if err != nil {
+		return c, err
+	}
+	return c, c.checkGates()
+}
+
+// checkKeys refuses keys that a reader of the manifest would take to mean more than the strategy does.
+func (c *Course) checkKeys() error {
+	job := c.job
+	if c.Name != manifest.FullRefresh && !c.RowSink {
+		return fault.Refuse("%s cannot be loaded by %s", c.Table.Pair.Sink, c.Name).Fix("Use %s.", manifest.FullRefresh)
+	}
+	for _, key := range []struct {
+		name         string
+		stated, used bool
+		needs        string
+	}{
+		{"incremental_column", job.IncrementalColumn != "", job.Strategy != "", "a strategy, such as incremental_merge"},
+		{"deleted_when", job.DeletedWhen != "", c.Name == manifest.Merge || c.Name == manifest.Reconciliation, "the strategy incremental_merge"},
+		{"scope", job.Scope != "", c.Name == manifest.Replace, "the strategy replace"},
+		{"partition", job.Partition != manifest.Range{}, c.Name == manifest.PartitionReplace, "the strategy partition_replace"},
+		{"backfill", job.Backfill != manifest.Chunks{}, c.Name == manifest.Backfill, "the strategy backfill"},
+		{
+			"delete_policy", job.DeletePolicy != "" && job.DeletePolicy != manifest.IgnoreDelete, seesDeletes(job),
+			"a strategy that sees deletes: snapshot_diff, snapshot_reconciliation, scd2, or incremental_merge with deleted_when",
+		},
+	} {
+		if key.stated && !key.used && !job.Lines[key.name].Shared {
+			return fault.Refuse("%s means nothing to %s", key.name, c.Name).Fix("It needs %s.", key.needs)
+		}
+	}
+	return nil
+}
+
+// column returns the decision for a source column that a key names.
+func (c *Course) column(key, name string) (*plan.Decision, error) {
+	d, ok := c.Table.Find(name)
+	if !ok {
+		return nil, fault.Refuse("%s names %q, which is not among the columns that are copied", key, name)
+	}
+	return &d, nil
+}
+
+// useKey has rows matched by the table's key.
+func (c *Course) useKey() error {
+	for _, name := range c.Table.Load.Key {
+		i := slices.IndexFunc(c.Table.Decisions, func(d plan.Decision) bool { return d.Target.Name == name })
+		if i < 0 {
+			return fault.Refuse("the key column %q is computed by the target, so rows cannot be matched by it", name).Fix("Choose another with unique_key.")
+		}
+		d := c.Table.Decisions[i]
+		if d.Target.LooseEquality && !d.Source.LooseEquality {
+			return fault.Refuse("the target takes distinct values of the key column %q to be equal, such as a and A, so matching would fuse rows", name).
+				Fix("Give that column a binary collation, or drop the target so that intact makes it.")
+		}
+		c.key = append(c.key, d.Target)
+	}
+	if c.key == nil {
+		return fault.Refuse("%s needs a key, and the table has none", c.Name).Fix("Name the columns that identify a row with --unique-key, or unique_key.")
+	}
+	return nil
+}
+
+// mayRepeat reports whether a load can hold a key twice.
+func (c *Course) mayRepeat() bool {
+	unique := c.Table.Source.Key
+	return c.key != nil && (c.replaying || len(unique) == 0 || slices.ContainsFunc(unique, func(name string) bool {
+		d, ok := c.Table.Find(name)
+		return !ok || c.key.Index(d.Target.Name) < 0 || d.Source.Type.Nullable
+	}))
+}
+
+// compared returns the columns in which a change makes a row a different one.
+func (c *Course) compared() connector.Columns {
+	return slices.DeleteFunc(slices.Clone(c.Target.Columns), func(column connector.Column) bool {
+		return c.key.Index(column.Name) >= 0 || column.Name != deletedAt && c.Table.Own.Index(column.Name) >= 0
+	})
+}
+
+// ReadsAll reports whether a run sees every row that earlier ones saw, and so supersedes their quarantine.
+func (c *Course) ReadsAll() bool {
+	return c.Name == manifest.FullRefresh || c.Name == manifest.SnapshotDiff || c.Name == manifest.SCD2
+}
+
+// TakesOnce reports whether the source is asked for only what it has not given before.
+func (c *Course) TakesOnce() bool {
+	return !c.Ranged && !c.replaying && (c.Name == manifest.Append || c.Name == manifest.Merge)
+}
+
+// Rereads reports whether a row that is like an earlier one is that row read again.
+func (c *Course) Rereads() bool { return c.Name != manifest.Append || c.Cursor != nil }

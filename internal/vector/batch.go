@@ -86,9 +86,14 @@ func (s *Stream) Flush() error {
 	}
 	err := s.consume(s.Batch)
 	s.shedSlack()
+	s.Discard()
+	return err
+}
+
+// Discard drops the rows gathered so far.
+func (s *Stream) Discard() {
 	s.Reset()
 	s.bytes = 0
-	return err
 }
 
 // shedSlack frees buffers that once held large values, so that the memory

@@ -1,0 +1,115 @@
+package strategy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
+)
+
+// Ask puts a question to the sink.
+type Ask func(connector.Question) ([][]string, error)
+
+// fewRows is as many as are worth comparing with the target beforehand, to spare a sink without transactions a publish.
+const fewRows = 1000
+
+// Survey finds out what Publish must know about a staged slice of so many rows, and stops one that cannot be published.
+func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
+	if s.Unchanged, s.Partitions = rows == 0, nil; rows == 0 {
+		return nil
+	}
+	all := connector.Rows{Table: s.Load.Staging}
+	if scope := c.scopeOf(s.Slice); scope != nil {
+		if row, err := c.anyRow(ask, all.And(connector.Not{Condition: scope})); row != "" || err != nil {
+			return orElse(err, fault.Fail("the row %s is outside the scope that is being replaced", row).
+				Fix("Widen the scope, or keep such rows out with where."))
+		}
+	}
+	if err := c.surveyKeys(s, ask); err != nil {
+		return err
+	}
+	if c.undecidable {
+		target := connector.Rows{Table: c.Target.Target}
+		if row, err := c.anyRow(ask, all.And(connector.Among{Rows: target, Key: c.key}).And(connector.Not{Condition: c.heldBy(target)})); row != "" || err != nil {
+			return orElse(err, fault.Fail("the target has another version of the row %s, and nothing says which is newer", row).
+				Fix("Name an incremental_column, or export the quarantine, load what should be loaded, and clear it."))
+		}
+	}
+	if c.byPartition && s.Load.Existing != nil {
+		ids, err := ask(connector.Partitions{Table: s.Load.Staging})
+		s.Partitions = slices.Concat(ids...)
+		return err
+	}
+	if target := c.Target; c.Table.Pair.Dialect.Capabilities().NoTransactions && c.key != nil && c.Name != manifest.SCD2 &&
+		rows <= fewRows && target.Existing != nil && len(target.Changes) == 0 {
+		row, err := c.anyRow(ask, all.And(connector.Not{Condition: c.heldBy(connector.Rows{Table: target.Target})}))
+		s.Unchanged = row == ""
+		return err
+	}
+	return nil
+}
+
+// heldBy selects the rows that other rows include, value for value.
+func (c *Course) heldBy(rows connector.Rows) connector.Condition {
+	return connector.Among{Rows: rows, Key: c.key, Same: c.compared()}
+}
+
+func (c *Course) surveyKeys(s *Staged, ask Ask) error {
+	if !c.mayRepeat() {
+		return nil
+	}
+	found, err := ask(connector.Repeated{Rows: connector.Rows{Table: s.Load.Staging}, Key: c.key})
+	if s.Repeats = len(found) > 0; !s.Repeats {
+		return err
+	}
+	latest := c.latest(s.Load)
+	if found, err = ask(connector.Tied{Table: s.Load.Staging, Latest: latest}); len(found) == 0 {
+		return err
+	}
+	if latest.Cursor == nil {
+		return fault.Fail("the load has different rows with the key %s, and nothing says which is newer", showRow(c.key, found[0])).
+			Fix("Name a column whose highest value wins with incremental_column, or correct unique_key.")
+	}
+	return fault.Fail("the load has different rows with the key %s and the same %s", showRow(c.key, found[0]), latest.Cursor.Name).
+		Fix("Correct unique_key, or choose a finer incremental_column.")
+}
+
+// anyRow identifies one of the rows, with more of its columns, or returns "" if there is none.
+func (c *Course) anyRow(ask Ask, rows connector.Rows, more ...connector.Column) (string, error) {
+	const identifying = 3
+	var shown connector.Columns
+	for _, d := range c.Table.Decisions {
+		if d.Rule.Key || len(c.Table.Load.Key) == 0 && len(shown) < identifying {
+			shown = append(shown, d.Target)
+		}
+	}
+	for _, column := range more {
+		if shown.Index(column.Name) < 0 {
+			shown = append(shown, column)
+		}
+	}
+	found, err := ask(connector.AnyRow{Rows: rows, Columns: shown})
+	if len(found) == 0 {
+		return "", err
+	}
+	return showRow(shown, found[0]), nil
+}
+
+func showRow(columns connector.Columns, values []string) string {
+	const longest = 200
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = column.Name + " = " + values[i][:min(len(values[i]), longest)]
+	}
+	return strings.Join(parts, ", ")
+}
+
+// orElse returns the error of asking, if there was one, and otherwise what the answer means.
+func orElse(err error, answer *fault.Error) error {
+	if err != nil {
+		return err
+	}
+	return answer
+}
