@@ -57,7 +57,7 @@ func parseAddress(config connector.Config) (*pgconn.Config, map[string]string, e
 		}
 	}
 	// In libpq's URLs a plus is not a space.
-	address.Scheme, address.Fragment, address.RawQuery = system, "", strings.ReplaceAll(options.Encode(), "+", "%20")
+	address.Scheme, address.RawQuery = system, strings.ReplaceAll(options.Encode(), "+", "%20")
 	login, err := pgconn.ParseConfig(address.String())
 	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		invalid.ConnString = ""
@@ -94,8 +94,7 @@ func errNoHost() error {
 func sortOptions(query string) (login url.Values, settings map[string]string, err error) {
 	options, err := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B"))
 	if err != nil {
-		return nil, nil, fault.Refuse("the options of the postgres address are not valid").
-			Fix("Write them as ?name=value&name=value, and percent-encode special characters.")
+		return nil, nil, fault.Refuse("the options of the postgres address are not valid")
 	}
 	login, settings = url.Values{}, map[string]string{}
 	for _, written := range slices.Sorted(maps.Keys(options)) {

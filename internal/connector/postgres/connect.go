@@ -125,6 +125,7 @@ func (s *server) connect(ctx context.Context) (*session, error) {
 type lease struct {
 	*session
 	resource *puddle.Resource[*session]
+	pool     *puddle.Pool[*session]
 }
 
 func (s *server) acquire(ctx context.Context) (lease, error) {
@@ -134,7 +135,7 @@ func (s *server) acquire(ctx context.Context) (lease, error) {
 			return lease{}, err
 		}
 		if resource.IdleDuration() < trustedIdle || resource.Value().ping(ctx) == nil {
-			return lease{resource.Value(), resource}, nil
+			return lease{resource.Value(), resource, s.pool}, nil
 		}
 		resource.Destroy()
 	}
@@ -146,6 +147,9 @@ func (l lease) release() {
 		ctx, cancel := context.WithTimeout(context.Background(), farewell)
 		defer cancel()
 		_ = l.exec(ctx, "ROLLBACK") // a failure shows in the status
+	}
+	if l.IsClosed() {
+		l.pool.Reset() // what broke this one has likely broken the others
 	}
 	if l.IsClosed() || l.IsBusy() || l.TxStatus() != 'I' {
 		l.resource.Destroy()
