@@ -28,6 +28,7 @@ type checker struct {
 	// lines holds each table's places, by the first key of its mapping.
 	lines    map[*yaml.Node]Lines
 	expanded map[*yaml.Node]bool
+	fields   map[reflect.Type]map[string]reflect.Type
 	visits   int
 }
 
@@ -95,7 +96,11 @@ func (c *checker) checkMapping(node *yaml.Node, t reflect.Type, key string, line
 	if node.Kind != yaml.MappingNode {
 		return c.refuse(node, "%s takes keys and values%s", describeKey(key), exampleKeys(t))
 	}
-	fields := fieldsOf(t)
+	fields, seen := c.fields[t]
+	if !seen {
+		fields = fieldsOf(t)
+		c.fields[t] = fields
+	}
 	if cut := cutByComma(node, fields); cut != nil {
 		return c.refuse(cut, "%s: a comma ends a value inside { }", describeKey(key)).Fix(`Put quotes around the value, as in {type: "decimal(18,4)"}.`)
 	}

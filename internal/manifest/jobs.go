@@ -61,6 +61,9 @@ func (m *Manifest) Jobs(listings []connector.Listing, only []string) ([]Job, err
 	for _, listing := range listings {
 		byName[listing.Name.String()] = listing
 	}
+	if len(m.Tables) == 0 {
+		delete(byName, "*") // every table is meant, even if one has that name
+	}
 	taken := map[connector.TableName]bool{}
 	for _, entry := range entries {
 		if listing, named := byName[entry.Name]; named && entry.Query == "" {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -44,8 +45,13 @@ func readFile(path string) ([]byte, error) {
 
 // Parse reads a manifest's text. Path appears in errors, and anchors relative file addresses.
 func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Manifest, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&document)
+	if err == nil {
+		err = decoder.Decode(&second)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
 		reason := strings.TrimPrefix(err.Error(), "yaml: ")
 		if strings.Contains(reason, "unknown anchor") { // its name may be the rest of a password
 			reason = "a value starts with *, but names no anchor"
@@ -56,9 +62,16 @@ func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Ma
 	if len(document.Content) == 0 {
 		return nil, fault.Refuse("%s is empty", path).Fix("A manifest needs source.url and sink.url; intact init SOURCE SINK writes one.")
 	}
+	if len(second.Content) > 0 && second.Content[0].ShortTag() != "!!null" {
+		return nil, fault.Refuse("%sa second document starts here", locate(path, second.Line)).Fix("Give each manifest a file of its own.")
+	}
 	root := document.Content[0]
-	checker := &checker{path: path, lookupEnv: lookupEnv, lines: map[*yaml.Node]Lines{}, expanded: map[*yaml.Node]bool{}}
-	if err := checker.check(root, reflect.TypeFor[Manifest](), "", Lines{}); err != nil {
+	checker := &checker{
+		path: path, lookupEnv: lookupEnv,
+		lines: map[*yaml.Node]Lines{}, expanded: map[*yaml.Node]bool{}, fields: map[reflect.Type]map[string]reflect.Type{},
+	}
+	places := Lines{}
+	if err := checker.check(root, reflect.TypeFor[Manifest](), "", places); err != nil {
 		return nil, err
 	}
 	m, err := decode(root, checker.lines)
@@ -66,6 +79,10 @@ func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Ma
 		return nil, fault.Refuse("%s: %s", path, strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
 	}
 	m.Path = path
+	// A list whose entries have all been commented out must not come to mean every table.
+	if place, stated := places["tables"]; stated && len(m.Tables) == 0 {
+		return nil, fault.Refuse("%stables is empty", m.Locate(place)).Fix(`Name some, or write tables: ["*"] for all.`)
+	}
 	return m, m.Check()
 }
 

@@ -85,8 +85,15 @@ func (p *Page) Heading(format string, args ...any) {
 // Line adds a line of prose.
 func (p *Page) Line(format string, args ...any) {
 	p.begin(lines)
-	p.print(p.escape(fmt.Sprintf(format, args...)), "\n")
+	text := p.escape(fmt.Sprintf(format, args...))
+	if p.markdown {
+		text = blockMarkup.ReplaceAllString(text, `$1$3\$2$4`)
+	}
+	p.print(text, "\n")
 }
+
+// blockMarkup would make a line that starts with a name into a heading, a quotation or a list.
+var blockMarkup = regexp.MustCompile(`^( *)([#>+-])|^( *\d+)([.)] )`)
 
 // Code adds lines that keep their layout, such as SQL or YAML.
 func (p *Page) Code(text string) {
