@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,16 +85,20 @@ func (s *session) describe(ctx context.Context, from string, d dialect) (connect
 	return columns, nil
 }
 
+// sortingColumns returns the primary key up to its first expression that is not a column.
+func (e *entry) sortingColumns(columns connector.Columns) []string {
+	if i := slices.IndexFunc(e.sortedBy, func(item string) bool { return columns.Index(item) < 0 }); i >= 0 {
+		return e.sortedBy[:i]
+	}
+	return e.sortedBy
+}
+
 func (e *entry) table(name connector.TableName, columns connector.Columns) connector.Table {
-	if len(e.sortedBy) > 0 {
-		if first := columns.Index(e.sortedBy[0]); first >= 0 {
-			columns[first].Indexed = true
-		}
+	if order := e.sortingColumns(columns); len(order) > 0 {
+		columns[columns.Index(order[0])].Indexed = true
 	}
 	return connector.Table{Name: name, Columns: columns, Location: e.location}
 }
-
-var ttlClause = regexp.MustCompile(` TTL (.*?)(?: SETTINGS .*)?$`)
 
 func (s *sink) Inspect(ctx context.Context, name connector.TableName) (*connector.Target, error) {
 	e, err := s.lookUp(ctx, name)
@@ -114,20 +119,24 @@ func (s *sink) Inspect(ctx context.Context, name connector.TableName) (*connecto
 		return nil, err
 	}
 	target := &connector.Target{Table: e.table(name, columns), Empty: len(some) == 0, Identity: e.uuid, Engine: e.engine}
-	target.Key = e.sortedBy
-	for _, item := range e.sortedBy {
-		if columns.Index(item) < 0 {
-			target.Key = nil
-		}
+	if order := e.sortingColumns(columns); len(order) == len(e.sortedBy) {
+		target.Key = order
 	}
+	target.Dependents = dependentsIn(e.engineClause)
 	for _, view := range e.views {
 		target.Dependents = append(target.Dependents, connector.Dependent{Kind: connector.MaterializedView, Name: view})
 	}
-	if match := ttlClause.FindStringSubmatch(e.engineClause); match != nil {
-		target.Dependents = append(target.Dependents, connector.Dependent{Kind: expiry, Name: match[1]})
-	}
-	if path := keeperPathOf(e.engineClause); path != "" {
-		target.Dependents = append(target.Dependents, connector.Dependent{Kind: keeperPath, Name: path})
-	}
 	return target, nil
+}
+
+var ttlClause = regexp.MustCompile(` TTL (.*?)(?: SETTINGS .*)?$`)
+
+func dependentsIn(engineClause string) (found []connector.Dependent) {
+	if match := ttlClause.FindStringSubmatch(engineClause); match != nil {
+		found = append(found, connector.Dependent{Kind: expiry, Name: match[1]})
+	}
+	if path := keeperPathOf(engineClause); path != "" {
+		found = append(found, connector.Dependent{Kind: keeperPath, Name: path})
+	}
+	return found
 }

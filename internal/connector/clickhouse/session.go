@@ -168,7 +168,7 @@ func (s *session) withConn(ctx context.Context, use func(context.Context, conn) 
 		lent, err = s.pool.Acquire(ctx)
 	}
 	if err == nil {
-		if err = use(ctx, lent.Value()); ctx.Err() == nil && (err == nil || isMissing(err)) {
+		if err = use(ctx, lent.Value()); err == nil && ctx.Err() == nil {
 			lent.Release()
 		} else {
 			lent.Destroy()
@@ -183,7 +183,15 @@ func (s *session) withConn(ctx context.Context, use func(context.Context, conn) 
 func (s *session) request(sql string) request { return request{sql: sql, settings: s.applied} }
 
 func (s *session) query(ctx context.Context, req request, blocks proto.Result) error {
-	return s.withConn(ctx, func(ctx context.Context, c conn) error { return c.query(ctx, req, blocks) })
+	var missing error
+	err := s.withConn(ctx, func(ctx context.Context, c conn) error {
+		err := c.query(ctx, req, blocks)
+		if isMissing(err) { // an everyday answer, which leaves the connection fit for use
+			missing, err = s.explain(err), nil
+		}
+		return err
+	})
+	return cmp.Or(missing, err)
 }
 
 // Exec runs one statement.

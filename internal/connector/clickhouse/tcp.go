@@ -21,48 +21,63 @@ const inlineBytes = 4 << 20
 
 // tcpConn speaks the native protocol.
 type tcpConn struct {
-	socket net.Conn
+	socket socket
 	client *ch.Client
+	// midStream is set once a statement has ended badly, and the server may still be sending.
+	midStream bool
 }
 
 func dialTCP(ctx context.Context, o *options, dial connector.DialFunc) (conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, o.connectTimeout)
 	defer cancel()
-	socket, err := dial(ctx, "tcp", o.address)
+	raw, err := dial(ctx, "tcp", o.address)
 	if err != nil {
 		return nil, loginError{err}
 	}
-	stream := socket
+	c := &tcpConn{socket: newSocket(raw)}
+	stream := net.Conn(c.socket)
 	if o.secure {
-		stream = tls.Client(socket, o.tls)
+		stream = tls.Client(stream, o.tls)
 	}
-	// The database is chosen after the login: an unknown one in the greeting crashes clickhouse-local.
-	client, err := ch.Connect(ctx, stream, ch.Options{
+	// The database is chosen afterwards: a failed login ends clickhouse-local, so an unknown database must not be one.
+	c.client, err = ch.Connect(ctx, stream, ch.Options{
 		User: o.user, Password: o.password, Database: "system", ClientName: "intact",
 		Compression: o.compression, ReadTimeout: ch.NoTimeout,
 	})
-	if err != nil {
-		socket.Close()
-		return nil, loginError{err}
+	if err == nil {
+		err = c.query(ctx, request{sql: "USE " + syntax.Name(cmp.Or(o.database, "default"))}, nil)
 	}
-	c := &tcpConn{socket, client}
-	if err := c.query(ctx, request{sql: "USE " + syntax.Name(cmp.Or(o.database, "default"))}, nil); err != nil {
-		c.close()
+	if err != nil {
+		c.socket.release(0)
 		return nil, loginError{err}
 	}
 	return c, nil
 }
 
-func (c *tcpConn) close() { c.socket.Close() }
+func (c *tcpConn) close() {
+	if c.midStream {
+		c.socket.release(farewell)
+	} else {
+		c.socket.release(0)
+	}
+}
 
-// do closes the socket on cancellation, which ends blocked I/O here and the query on the server.
+// do interrupts the socket on cancellation, which ends blocked I/O here and the query on the server.
 func (c *tcpConn) do(ctx context.Context, req request, query ch.Query) error {
-	defer context.AfterFunc(ctx, c.close)()
+	// The driver must see no deadline, or it would set the socket's over the interruption.
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		c.socket.Close()
+		cancel()
+	})()
 	query.Body, query.QueryID = req.sql, req.id
 	for name, value := range req.settings {
 		query.Settings = append(query.Settings, ch.Setting{Key: name, Value: value, Important: true})
 	}
-	return c.client.Do(ctx, query)
+	err := c.client.Do(running, query)
+	c.midStream = err != nil
+	return err
 }
 
 func (c *tcpConn) query(ctx context.Context, req request, blocks proto.Result) error {
@@ -95,16 +110,22 @@ func (c *tcpConn) insert(ctx context.Context, req request, w wire, next nextBatc
 }
 
 func (c *tcpConn) insertBlocks(ctx context.Context, req request, w *nativeWire, next nextBatch) error {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
 	var stopped error
-	w.rows = 0
+	w.rows, w.awaited = 0, false
 	err := c.do(ctx, req, ch.Query{Input: w.input, OnInput: func(ctx context.Context) error {
+		if !w.awaited { // the driver asks for rows even while it reads the server's refusal
+			<-ctx.Done()
+			return ctx.Err()
+		}
 		w.rows = 0
 		batch := next(ctx)
 		if batch == nil {
 			return cmp.Or(ctx.Err(), io.EOF)
 		}
 		if stopped = w.load(batch); stopped != nil {
-			c.close() // or the driver would wait for the server's answer
+			abandon() // or the driver would wait for the server's answer
 		}
 		return stopped
 	}})

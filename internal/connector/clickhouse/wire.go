@@ -49,6 +49,8 @@ type nativeWire struct {
 	rows    int
 	columns []nativeColumn
 	input   proto.Input
+	// awaited is set once the server has said which columns it waits for.
+	awaited bool
 	// encoded is shared by the columns, so that it grows with a batch and not with each column's largest value.
 	encoded []byte
 	header  proto.Buffer
@@ -112,6 +114,12 @@ func (c *nativeColumn) Type() proto.ColumnType {
 		return proto.ColumnType("Nullable(" + c.bare + ")")
 	}
 	return proto.ColumnType(c.bare)
+}
+
+// Infer is how the driver passes on the header with which the server accepts an insert.
+func (c *nativeColumn) Infer(proto.ColumnType) error {
+	c.block.awaited = true
+	return nil
 }
 
 func (c *nativeColumn) Rows() int { return c.block.rows }
