@@ -88,7 +88,7 @@ func intoText(from, to Type) Fit {
 		Length:     exceedsLength(text, to),
 		Repertoire: text.Repertoire < to.Repertoire,
 		Labels:     to.Labels != nil && !subset(text.Labels, to.Labels),
-		Syntax:     to.XML && !from.XML,
+		Syntax:     to.XML && !from.XML || to.IP != 0 && to.IP != from.IP,
 	}}
 	switch from.Kind {
 	case Text:

@@ -36,7 +36,12 @@ func (g Guard) Describe(to Type) []string {
 		return "characters outside " + [...]string{"Unicode", "the Basic Multilingual Plane", "Windows-1252", "ASCII"}[to.Repertoire]
 	})
 	add(g.Labels, func() string { return "text that is not one of its labels" })
-	add(g.Syntax, func() string { return "text that does not read exactly as " + to.String() })
+	add(g.Syntax, func() string {
+		if to.IP != 0 {
+			return fmt.Sprintf("text that is not an IPv%d address in its canonical spelling", to.IP)
+		}
+		return "text that does not read exactly as " + to.String()
+	})
 	return append(parts, g.Special.names()...)
 }
 

@@ -85,6 +85,8 @@ type Type struct {
 	Labels []string
 	// XML marks Text that is an XML document or fragment.
 	XML bool
+	// IP, if 4 or 6, marks Text that is an address of that version, in its canonical spelling.
+	IP int
 
 	// Min and Max bound a Date, Time or Timestamp, inclusively.
 	Min, Max Moment

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"net/netip"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -76,7 +77,7 @@ func (c *check) value(text []byte) Misfit {
 		return foreignCharacter
 	case guard.Labels && !c.labels[string(text)]:
 		return unknownLabel
-	case guard.Syntax && !wellFormedXML(text):
+	case guard.Syntax && c.to.IP != 0 && !isAddress(text, c.to.IP), guard.Syntax && c.to.XML && !wellFormedXML(text):
 		return badSyntax
 	}
 	return Fits
@@ -112,6 +113,13 @@ func inRepertoire(text []byte, repertoire types.Repertoire) bool {
 		}
 	}
 	return true
+}
+
+// isAddress accepts only the spelling that an address is read back in.
+func isAddress(text []byte, version int) bool {
+	var spelled [len("ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255")]byte
+	address, err := netip.ParseAddr(String(text))
+	return err == nil && address.Is4() == (version == 4) && address.Zone() == "" && bytes.Equal(address.AppendTo(spelled[:0]), text)
 }
 
 func wellFormedXML(text []byte) bool {

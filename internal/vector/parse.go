@@ -30,7 +30,7 @@ func NewParser(t types.Type) Parser {
 	}
 	check := newCheck(t, types.Guard{
 		Length: t.Length > 0, Repertoire: t.Repertoire != types.Unicode, Labels: t.Labels != nil,
-		Syntax: t.XML || t.Kind == types.JSON, Special: ^t.Special,
+		Syntax: t.XML || t.IP != 0 || t.Kind == types.JSON, Special: ^t.Special,
 	})
 	return func(v *Vector, text []byte) Misfit {
 		why := check.value(text)

@@ -199,22 +199,28 @@ func (c *httpConn) insert(ctx context.Context, req request, w wire, next nextBat
 
 func writeBody(ctx context.Context, pipe io.Writer, compress bool, statement string, w wire, next nextBatch) error {
 	buffered := bufio.NewWriterSize(pipe, socketBuffer)
-	body, finish := io.Writer(buffered), func() error { return nil }
+	body, zipped := io.Writer(buffered), (*gzip.Writer)(nil)
 	if compress {
-		zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
-		body, finish = zipped, zipped.Close
+		zipped, _ = gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+		body = zipped
+	}
+	// Flushing each batch keeps the server from timing out on a trickle of small ones.
+	flush := func(unload func(*gzip.Writer) error) error {
+		if compress {
+			return cmp.Or(unload(zipped), buffered.Flush())
+		}
+		return buffered.Flush()
 	}
 	if _, err := io.WriteString(body, statement); err != nil {
 		return err
 	}
 	for batch := next(ctx); batch != nil; batch = next(ctx) {
-		// The flush keeps the server from timing out on a trickle of small batches.
-		if err := cmp.Or(w.write(body, batch), buffered.Flush()); err != nil {
+		if err := cmp.Or(w.write(body, batch), flush((*gzip.Writer).Flush)); err != nil {
 			return err
 		}
 	}
 	if ctx.Err() != nil {
 		return errAnswered
 	}
-	return cmp.Or(finish(), buffered.Flush())
+	return flush((*gzip.Writer).Close)
 }

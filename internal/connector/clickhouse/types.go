@@ -31,7 +31,7 @@ var (
 
 func (d dialect) Parse(native string) (types.Type, error) {
 	t, err := catalog.Parse(native)
-	if err == nil && t.Closed && !t.Verbatim {
+	if err == nil && (t.Closed || t.IP != 0) && !t.Verbatim {
 		t.Unwrapped, _ = core(t.Native)
 	}
 	if err != nil || t.Kind != types.Timestamp {
@@ -60,8 +60,14 @@ func init() {
 	catalog.Add(fixedString, "FixedString", "binary")
 	catalog.Add(enum, "Enum", "Enum8", "Enum16")
 	catalog.AddPlain(system, "UUID", types.NewUUID())
-	catalog.AddPlain(system, "IPv4", types.NewASCII(15).AsClosed(), "inet4")
-	catalog.AddPlain(system, "IPv6", types.NewASCII(45).AsClosed(), "inet6")
+	catalog.AddPlain(system, "IPv4", address(4, 15), "inet4")
+	catalog.AddPlain(system, "IPv6", address(6, 45), "inet6")
+}
+
+func address(version int, length int64) types.Type {
+	t := types.NewASCII(length)
+	t.IP = version
+	return t
 }
 
 // ignoringSize makes a type whose sizes, as in VARCHAR(10) or INT(11), the server accepts and forgets.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/types"
+	"github.com/intact-el/intact/internal/vector"
 )
 
 func TestParseGivesTheServersSpelling(t *testing.T) {
@@ -99,6 +100,22 @@ func TestOlderServersGuardTheirShortCalendar(t *testing.T) {
 		check(t, err)
 		if got := types.Compare(from, landed).Guard.Range; got != d.shortCalendar {
 			t.Errorf("%+v guards the range: %t", d, got)
+		}
+	}
+}
+
+func TestOnlyAddressesThatReadBackFillAnIPColumn(t *testing.T) {
+	from := types.NewText(0)
+	for native, texts := range map[string][]string{ // the first fits
+		"IPv4": {"192.0.2.1", "192.0.2.01", "192.0.2", "::1", ""},
+		"IPv6": {"2001:db8::1", "2001:DB8::1", "2001:db8:0:0:0:0:0:1", "192.0.2.1", "fe80::1%eth0"},
+	} {
+		in := vector.New(from)
+		for _, text := range texts {
+			in.AppendBytes([]byte(text))
+		}
+		if _, unfit := vector.NewCast(from, columnsOf(t, "", native)[0].Type).Apply(in, nil); len(unfit) != len(texts)-1 || unfit[0].Row != 1 {
+			t.Errorf("%s refuses %v of %q", native, unfit, texts)
 		}
 	}
 }
