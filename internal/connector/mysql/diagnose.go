@@ -6,19 +6,7 @@ import (
 	"errors"
 
 	"github.com/intact-el/intact/internal/connector"
-	"github.com/intact-el/intact/internal/fault"
 )
-
-// finding reports a check that err failed, or else its detail.
-func finding(check, detail string, err error) connector.Finding {
-	if explained, ok := errors.AsType[*fault.Error](err); ok {
-		return connector.Finding{Check: check, Status: connector.Problem, Detail: explained.Cause.Error(), Remedy: explained.Remedy}
-	}
-	if err != nil {
-		return connector.Finding{Check: check, Status: connector.Problem, Detail: err.Error()}
-	}
-	return connector.Finding{Check: check, Status: connector.OK, Detail: detail}
-}
 
 func warning(check, detail, remedy string) connector.Finding {
 	return connector.Finding{Check: check, Status: connector.Warning, Detail: detail, Remedy: remedy}
@@ -27,11 +15,11 @@ func warning(check, detail, remedy string) connector.Finding {
 // diagnose reports the version and TLS, and then what a role's own checks find.
 func (p *pool) diagnose(ctx context.Context, checks func(*conn) []connector.Finding) (findings []connector.Finding) {
 	err := p.with(ctx, func(c *conn) error {
-		findings = append([]connector.Finding{finding("version", c.server.release.String(), nil), p.checkTLS(c)}, checks(c)...)
+		findings = append([]connector.Finding{connector.FindingOf("version", c.server.release.String(), nil), p.checkTLS(c)}, checks(c)...)
 		return nil
 	})
 	if err != nil {
-		findings = append(findings, finding("connect", "", err))
+		findings = append(findings, connector.FindingOf("connect", "", err))
 	}
 	return findings
 }
@@ -40,11 +28,11 @@ func (p *pool) checkTLS(c *conn) connector.Finding {
 	const remedy = "Add ssl-mode=verify_identity to the address, and ssl-ca=FILE for a private authority."
 	switch {
 	case c.security != "" && p.tlsMode >= tlsVerifyCA:
-		return finding("tls", c.security+", certificate verified", nil)
+		return connector.FindingOf("tls", c.security+", certificate verified", nil)
 	case c.security != "":
 		return warning("tls", c.security+", certificate not verified", remedy)
 	case p.isLocal():
-		return finding("tls", "off, on a local connection", nil)
+		return connector.FindingOf("tls", "off, on a local connection", nil)
 	}
 	return warning("tls", "off", remedy)
 }
@@ -57,7 +45,7 @@ func (s source) Diagnose(ctx context.Context, tables []connector.TableName) []co
 			if err == nil {
 				_, err = c.fieldsOf("SELECT " + selectList(r.columns) + " FROM " + syntax.Table(table))
 			}
-			findings = append(findings, finding("read "+table.String(), "allowed", err))
+			findings = append(findings, connector.FindingOf("read "+table.String(), "allowed", err))
 			if err == nil {
 				findings = append(findings, s.checkParallel(c, r, selection))
 			} else if c.busy {
@@ -81,7 +69,7 @@ func (s source) checkParallel(c *conn, r *relation, selection connector.Selectio
 	case isMissingTable(err):
 		err = nil
 	}
-	return finding(check, "allowed", err)
+	return connector.FindingOf(check, "allowed", err)
 }
 
 func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
@@ -94,7 +82,7 @@ func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []con
 		for _, table := range tables {
 			if database := s.qualified(table).Schema; !tried[database] && !c.busy {
 				tried[database] = true
-				findings = append(findings, finding("create table", "a table in "+database+" can be made, filled, renamed and dropped", c.rehearse(table)))
+				findings = append(findings, connector.FindingOf("create table", "a table in "+database+" can be made, filled, renamed and dropped", c.rehearse(table)))
 			}
 		}
 		return findings
@@ -102,7 +90,7 @@ func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []con
 	for _, table := range tables {
 		if table.Name != "" {
 			detail, err := s.checkPublish(ctx, table)
-			findings = append(findings, finding("publish "+table.String(), detail, err))
+			findings = append(findings, connector.FindingOf("publish "+table.String(), detail, err))
 		}
 	}
 	return findings
@@ -111,11 +99,11 @@ func (s *sink) Diagnose(ctx context.Context, tables []connector.TableName) []con
 func (s *sink) checkWire() connector.Finding {
 	switch {
 	case s.loadsData():
-		return finding("bulk load", "LOAD DATA LOCAL", nil)
+		return connector.FindingOf("bulk load", "LOAD DATA LOCAL", nil)
 	case s.insertsOnly:
-		return finding("bulk load", "batched inserts, as the address asks", nil)
+		return connector.FindingOf("bulk load", "batched inserts, as the address asks", nil)
 	}
-	return finding("bulk load", "batched inserts, since the server's local_infile is off", nil)
+	return connector.FindingOf("bulk load", "batched inserts, since the server's local_infile is off", nil)
 }
 
 // rehearse does to a scratch table what a run does to its staging table.

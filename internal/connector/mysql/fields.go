@@ -95,8 +95,10 @@ func refines(declared, told types.Type) bool {
 	switch {
 	case told.Verbatim:
 		return declared.Verbatim && declared.Kind == told.Kind
-	case told.Kind == types.Text && (declared.Closed || declared.Kind == types.UUID || declared.Kind == types.JSON):
-		return declared.Kind != types.Int && !declared.Verbatim
+	case declared.Verbatim:
+		return false
+	case told.Kind == types.Text && (declared.Kind == types.UUID || declared.Kind == types.JSON || declared.Kind == types.Text && declared.Closed):
+		return true
 	case told.Kind == types.Text || told.Kind == types.Bytes:
 		isLarge := strings.Contains(declared.Native, "text") || strings.HasSuffix(declared.Native, "blob")
 		return declared.Kind == told.Kind && (declared.Length == told.Length || isLarge && told.Length == 0)

@@ -15,8 +15,9 @@ const (
 	heartbeat = time.Second
 	// The server ends a silent session, and so its holds, after holdTimeout seconds.
 	// This process gives them up sooner, so that two runs never both think they have one.
-	holdTimeout  = 45
-	holdPatience = 30 * time.Second
+	holdTimeout     = 45
+	holdPatience    = 30 * time.Second
+	releasePatience = 2 * time.Second
 	// A run that has just died keeps its holds until the server sees its socket close.
 	holdAttempts, holdRetry = 4, 50 * time.Millisecond
 )
@@ -24,6 +25,9 @@ const (
 // holds are named locks, all on one session.
 type holds struct {
 	pool *pool
+	// life ends when the sink is closed.
+	life context.Context
+	stop context.CancelFunc
 
 	mu      sync.Mutex
 	session *conn
@@ -34,7 +38,14 @@ type holds struct {
 
 func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(error)) (func(), error) {
 	lock := fmt.Sprintf("intact:%.24x", sha256.Sum256([]byte(s.tableKey(name))))
-	release := func() { s.holds.release(lock, &lost) }
+	release := func() {
+		done := make(chan struct{})
+		go func() { s.holds.release(lock, &lost); close(done) }()
+		select {
+		case <-done:
+		case <-time.After(releasePatience): // a silent server must not keep a stopped run from ending
+		}
+	}
 	for range holdAttempts {
 		// The shared session must outlive one table's context, so the wait is abandoned and not interrupted.
 		var taken bool
@@ -72,7 +83,7 @@ func (h *holds) take(ctx context.Context, lock string, lost *func(error)) (bool,
 			return false, err
 		}
 	}
-	r, err := h.ask(context.Background(), holdPatience, "SELECT GET_LOCK("+quoteText(lock)+", 0)")
+	r, err := h.ask("SELECT GET_LOCK(" + quoteText(lock) + ", 0)")
 	if err != nil || r.first().number(0) != 1 {
 		return false, err
 	}
@@ -89,7 +100,7 @@ func (h *holds) start(ctx context.Context) error {
 		h.pool.discard(c)
 		return err
 	}
-	beats, stop := context.WithCancel(context.Background())
+	beats, stop := context.WithCancel(h.life)
 	h.session, h.lost, h.stopBeats = c, map[string]*func(error){}, stop
 	go h.beat(beats)
 	return nil
@@ -104,15 +115,15 @@ func (h *holds) beat(ctx context.Context) {
 		}
 		h.mu.Lock()
 		if ctx.Err() == nil {
-			_, _ = h.ask(ctx, holdPatience, "DO 0") // a failure is told to every holder
+			_, _ = h.ask("DO 0") // a failure is told to every holder
 		}
 		h.mu.Unlock()
 	}
 }
 
 // ask runs a statement on the session. A failure ends the session, and every hold with it.
-func (h *holds) ask(ctx context.Context, patience time.Duration, statement string) (r result, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (h *holds) ask(statement string) (r result, err error) {
+	ctx, cancel := context.WithTimeout(h.life, holdPatience)
 	defer cancel()
 	err = h.session.during(ctx, func() (err error) {
 		r, err = h.session.query(statement)
@@ -122,7 +133,7 @@ func (h *holds) ask(ctx context.Context, patience time.Duration, statement strin
 		return r, nil
 	}
 	if ctx.Err() != nil {
-		err = lostConnection(fmt.Errorf("no answer within %s", patience))
+		err = lostConnection(fmt.Errorf("no answer within %s", holdPatience))
 	}
 	for _, lost := range h.lost {
 		if *lost != nil {
@@ -140,11 +151,7 @@ func (h *holds) release(lock string, owner *func(error)) {
 		return
 	}
 	delete(h.lost, lock)
-	patience := holdPatience
-	if len(h.lost) == 0 { // closing the session would do as well
-		patience = heartbeat
-	}
-	_, _ = h.ask(context.Background(), patience, "DO RELEASE_LOCK("+quoteText(lock)+")")
+	_, _ = h.ask("DO RELEASE_LOCK(" + quoteText(lock) + ")") // a failure ends the session, which releases it too
 }
 
 func (h *holds) end() {
@@ -154,6 +161,7 @@ func (h *holds) end() {
 }
 
 func (h *holds) close() {
+	h.stop()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.session != nil {

@@ -26,6 +26,8 @@ const (
 	tableComment connector.DependentKind = "comment"
 )
 
+var selfContainedEngines = []string{"innodb", "myisam", "aria", "memory", "archive", "csv", "rocksdb", "ndbcluster", "columnstore"}
+
 // markPattern finds the mark at the end of the comment of every table that intact has made.
 var markPattern = regexp.MustCompile(` ?\[intact:(\w+)\]`)
 
@@ -41,6 +43,9 @@ func (s *sink) Inspect(ctx context.Context, name connector.TableName) (target *c
 			return err
 		case !r.isTable():
 			return fault.Refuse("%s is a %s, not a table", name, strings.ToLower(r.kind)).Fix("Load another name, with --into.")
+		case !slices.Contains(selfContainedEngines, strings.ToLower(r.engine)):
+			return fault.Refuse("%s has the %s engine, whose rows may live in other tables, so a staging copy of it is not safe to fill", name, r.engine).
+				Fix("Load an InnoDB table.")
 		}
 		some, err := c.query("SELECT 1 FROM " + syntax.Table(name) + " LIMIT 1")
 		if err != nil {

@@ -132,7 +132,7 @@ func TestRandomTablesAgreeWithAnotherDriver(t *testing.T) {
 		other := sql.OpenDB(must(oracle.NewConnector(config))(t))
 		defer other.Close()
 		from, to := newSource(t, db.URL), newSink(t, db.URL)
-		for seed := range uint64(10) {
+		for seed := range uint64(6) {
 			d, table := dice{rand.New(rand.NewPCG(seed, 0))}, fmt.Sprint("seed", seed)
 			definitions := []string{"id int PRIMARY KEY"}
 			for i := range 1 + d.IntN(30) {

@@ -74,7 +74,7 @@ type server struct {
 
 var askedVariables = []string{
 	"version", "server_uuid", "server_uid", "hostname", "port", "datadir", "lower_case_table_names", "wsrep_on",
-	"read_only", "local_infile", "max_allowed_packet", "explicit_defaults_for_timestamp",
+	"local_infile", "max_allowed_packet", "explicit_defaults_for_timestamp",
 	"information_schema_stats_expiry", "max_execution_time", "max_statement_time",
 }
 

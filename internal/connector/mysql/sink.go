@@ -28,6 +28,7 @@ func openSink(ctx context.Context, config connector.Config) (connector.Sink, err
 	}
 	s := &sink{pool: p}
 	s.holds.pool = p
+	s.holds.life, s.holds.stop = context.WithCancel(context.Background())
 	if !p.server.mariaDB {
 		err = p.with(ctx, func(c *conn) (err error) {
 			s.roundsJSON, err = c.roundsJSON()

@@ -48,6 +48,9 @@ func TestASwapKeepsWhatHangsOnTheTarget(t *testing.T) {
 		}
 		_, err := s.Inspect(t.Context(), name("v"))
 		wantError(t, err, "is a view")
+		db.Exec(t, "CREATE TABLE part (id int) ENGINE=MyISAM; CREATE TABLE merged (id int) ENGINE=MERGE UNION=(part) INSERT_METHOD=LAST")
+		_, err = s.Inspect(t.Context(), name("merged"))
+		wantError(t, err, "other tables")
 		_, err = s.Inspect(t.Context(), connector.TableName{Schema: db.Name + "_absent", Name: "t"})
 		wantError(t, err, "unknown database")
 	})

@@ -24,7 +24,7 @@ const (
 	// partsPerReader lets a fast reader take over from a slow one.
 	partsPerReader = 2
 
-	closeTimeout = 5 * time.Second
+	closeTimeout = time.Second
 )
 
 // lockSettings make the server end the pause by itself if this process freezes.
@@ -58,16 +58,17 @@ func (s source) Snapshot(ctx context.Context, read connector.Read) (connector.Sn
 }
 
 func (s *snapshot) open(ctx context.Context) error {
-	first := s.sessions[0]
 	table := s.read.Table
-	if wanted := min(int64(s.read.Readers), max(table.Rows/rowsPerReader, table.Bytes/bytesPerReader)); wanted > 1 || table.Rows < 0 && s.read.Readers > 1 {
-		if s.why = table.Serial; s.why == "" {
-			if err := s.startTogether(ctx, int(wanted)); err != nil {
-				return err
-			}
-			first = s.sessions[0]
+	wanted := min(int64(s.read.Readers), max(table.Rows/rowsPerReader, table.Bytes/bytesPerReader))
+	switch {
+	case wanted > 1 && table.Serial == "":
+		if err := s.startTogether(ctx, int(wanted)); err != nil {
+			return err
 		}
+	case wanted > 1 || !s.isTable() && s.read.Readers > 1:
+		s.why = table.Serial
 	}
+	first := s.sessions[0]
 	s.free = make(chan *conn, len(s.sessions))
 	for _, c := range s.sessions {
 		s.free <- c
@@ -83,26 +84,32 @@ func (s *snapshot) open(ctx context.Context) error {
 	})
 }
 
+// isTable is false for a view or query, which has no estimate.
+func (s *snapshot) isTable() bool { return s.read.Table.Rows >= 0 }
+
 // begin opens a transaction. A table's first read fixes the point in time, and does so only
 // once no other can take the table's name. A view or query is one statement anyway.
 func (s *snapshot) begin(c *conn) error {
-	if err := c.exec("START TRANSACTION READ ONLY"); err != nil || s.read.Table.Rows < 0 {
+	if err := c.exec("START TRANSACTION READ ONLY"); err != nil || !s.isTable() {
 		return err
 	}
 	return c.exec("SELECT 1 FROM " + syntax.From(s.read.Selection) + " LIMIT 1")
 }
 
-// checkColumns describes the selection again, now that the transaction keeps it from changing.
-func (s *snapshot) checkColumns(c *conn) error {
-	var now []column
-	var err error
-	if s.read.Table.Rows >= 0 {
-		now, err = s.columns(c, s.read.Selection.Table)
-	} else if r, describeErr := s.selected(c, s.read.Selection); describeErr == nil {
-		now = r.columns
-	} else {
-		err = describeErr
+func (s *snapshot) currentColumns(c *conn) ([]column, error) {
+	if s.isTable() {
+		return s.columns(c, s.read.Selection.Table)
 	}
+	r, err := s.selected(c, s.read.Selection)
+	if err != nil {
+		return nil, err
+	}
+	return r.columns, nil
+}
+
+// checkColumns describes the selection again, now that the transaction keeps a table from changing.
+func (s *snapshot) checkColumns(c *conn) error {
+	now, err := s.currentColumns(c)
 	if err != nil {
 		return err
 	}
@@ -129,7 +136,7 @@ func (s *snapshot) startTogether(ctx context.Context, wanted int) error {
 	locker := s.sessions[last]
 	s.sessions = s.sessions[:last]
 	err := first.during(ctx, func() (err error) {
-		s.parts, err = s.split(first, s.read.Selection.Table, partsPerReader*len(s.sessions))
+		s.parts, err = s.split(first, s.read.Selection, partsPerReader*len(s.sessions))
 		return err
 	})
 	if err == nil && len(s.parts) > 1 {

@@ -113,7 +113,7 @@ func TestPartsAreEvenAndHoldEveryRowOnce(t *testing.T) {
 			if !db.mariaDB {
 				key[0] = strings.Replace(key[0], "uuid", "char(36)", 1)
 			}
-			db.Exec(t, fmt.Sprintf("CREATE TABLE `%s` (n int, %s, PRIMARY KEY (%s)); INSERT INTO `%[1]s` SELECT n, %[4]s FROM %s", table, key[0], key[1], key[2], sequence(4)))
+			db.Exec(t, fmt.Sprintf("CREATE TABLE `%s` (n int, %s, PRIMARY KEY (%s)) CHARSET utf8mb4; INSERT INTO `%[1]s` SELECT n, %[4]s FROM %s", table, key[0], key[1], key[2], sequence(4)))
 			read := describe(t, s, whole(table), 2)
 			if rows := read.Table.Rows; rows < 5000 || rows > 20_000 {
 				t.Errorf("%s: 10,000 new rows are estimated as %d", table, rows)
@@ -131,10 +131,23 @@ func TestPartsAreEvenAndHoldEveryRowOnce(t *testing.T) {
 			}
 			check(t, snap.Close())
 			equal(t, seen, slices.Repeat([]int{1}, len(seen)))
-			if t.Log(table, sizes); len(sizes) != 4 || slices.Max(sizes) > 4500 {
+			if len(sizes) != 4 || slices.Max(sizes) > 4500 {
 				t.Errorf("%s: the parts have %v rows", table, sizes)
 			}
 		}
+
+		read := describe(t, s, connector.Selection{Table: name("dense"), Where: "k >= 4000 OR k < -4900"}, 2)
+		snap := inParallel(t, s, read)
+		defer snap.Close()
+		var rows [][]string
+		for part := range snap.Parts() {
+			before := len(rows)
+			check(t, readPart(t.Context(), snap, part, read.Columns, collect(read.Columns, &rows)))
+			if len(rows)-before > 550 {
+				t.Errorf("a part has %d of the 1,100 rows that meet the condition", len(rows)-before)
+			}
+		}
+		equal(t, len(rows), 1100)
 	})
 }
 

@@ -147,7 +147,7 @@ func (c *conn) estimateSize(r *relation, selection connector.Selection) (rows, b
 }
 
 // estimateRows asks the optimizer, which descends an index to both ends of a range.
-func (c *conn) estimateRows(from, condition string) (int64, error) {
-	r, err := c.query("EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM " + from + sqlgen.Where(condition))
+func (c *conn) estimateRows(from string, conditions ...string) (int64, error) {
+	r, err := c.query("EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM " + from + sqlgen.Where(conditions...))
 	return r.first().number(slices.IndexFunc(r.fields, func(f *protocol.Field) bool { return string(f.Name) == "rows" })), err
 }

@@ -64,6 +64,8 @@ type splitter struct {
 	c       *conn
 	from    string
 	columns []column
+	// where counts only in estimates, where it costs nothing: a seek might scan the table for a row that meets it.
+	where string
 }
 
 // span is the rows from one key to another, both included.
@@ -75,12 +77,12 @@ type span struct {
 }
 
 // split returns conditions for at most n parts.
-func (s source) split(c *conn, table connector.TableName, n int) ([]string, error) {
-	r, err := s.relation(c, table)
+func (s source) split(c *conn, selection connector.Selection, n int) ([]string, error) {
+	r, err := s.relation(c, selection.Table)
 	if err != nil || len(splitColumns(r)) == 0 {
 		return nil, err
 	}
-	sp := splitter{c, syntax.Table(table) + " USE INDEX (" + syntax.Name(r.indexes[0].name) + ")", splitColumns(r)}
+	sp := splitter{c, syntax.From(selection) + " USE INDEX (" + syntax.Name(r.indexes[0].name) + ")", splitColumns(r), selection.Where}
 	all := span{rows: r.rows}
 	if all.first, err = sp.seek("ASC"); err != nil {
 		return nil, err
@@ -108,7 +110,7 @@ func (s source) split(c *conn, table connector.TableName, n int) ([]string, erro
 
 // cutDense divides a key that is one integer with few gaps, and returns nil for any other.
 func (sp splitter) cutDense(all span, n int) (cuts []row) {
-	if len(sp.columns) > 1 || sp.columns[0].Type.Kind != types.Int {
+	if sp.where != "" || len(sp.columns) > 1 || sp.columns[0].Type.Kind != types.Int {
 		return nil
 	}
 	first, last := wholeNumber(all.first[0]), wholeNumber(all.last[0])
@@ -133,7 +135,7 @@ func (sp splitter) measure(all span, parts int) ([]span, error) {
 				largest = i
 			}
 		}
-		if largest < 0 || spans[largest].rows*int64(parts*spansPerPart) < totalRows(spans) || time.Now().After(deadline) {
+		if largest < 0 || len(spans) > 1 && spans[largest].rows*int64(parts*spansPerPart) <= totalRows(spans) || time.Now().After(deadline) {
 			break
 		}
 		halves, err := sp.halve(spans[largest])
@@ -179,7 +181,7 @@ func (sp splitter) halve(s span) ([]span, error) {
 
 func (sp splitter) estimate(spans ...span) (_ []span, err error) {
 	for i := range spans {
-		if spans[i].rows, err = sp.c.estimateRows(sp.from, sp.within(spans[i])); err != nil {
+		if spans[i].rows, err = sp.c.estimateRows(sp.from, sp.within(spans[i]), sp.where); err != nil {
 			return nil, err
 		}
 	}
