@@ -85,8 +85,11 @@ func (f *fixture) create(ctx context.Context) error {
 		for _, sample := range s.Values {
 			s.result.Values = append(s.result.Values, ValueResult{Literal: sample.Literal, Expected: &sample.Text})
 		}
-		if t, err := dialect.Parse(s.Native); err == nil && t.Nullable || !dialect.Capabilities().NullableInType {
+		if !dialect.Capabilities().NullableInType {
 			s.result.Values = append(s.result.Values, ValueResult{Literal: "NULL"})
+		} else if t, err := dialect.Parse(s.Native); err == nil && t.Nullable {
+			// A column that takes any type may take a bare NULL for a word, or for a zero.
+			s.result.Values = append(s.result.Values, ValueResult{Literal: "CAST(NULL AS " + s.Native + ")"})
 		}
 		for _, value := range s.result.Values {
 			literals[i] = append(literals[i], value.Literal)

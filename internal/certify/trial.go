@@ -228,7 +228,7 @@ func (t *trial) checkRefusals(ctx context.Context) error {
 
 // reconcile compares the target with the rows that fit.
 func (t *trial) reconcile(ctx context.Context) error {
-	verification, err := verify.Tables(ctx, t.session, []*engine.Table{t.planned}, verify.Options{Examples: verify.DefaultExamples})
+	verification, err := verify.Tables(ctx, t.session, []*engine.Table{t.planned}, verify.DefaultOptions())
 	if err != nil {
 		return err
 	}

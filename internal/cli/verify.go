@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -18,9 +21,9 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var flags copyFlags
-	examples := verify.DefaultExamples
+	options := verify.DefaultOptions()
 	act := func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
-		result, err := a.compare(ctx, session, tables, examples)
+		result, err := a.compare(ctx, session, tables, options)
 		if err != nil {
 			return err
 		}
@@ -52,8 +55,20 @@ func (a *app) verifyCommand() *cobra.Command {
 	}
 	flags.addSelection(command.Flags())
 	flags.addLoading(command.Flags())
-	command.Flags().Var(count(func(n int) { examples = n }), "examples", fmt.Sprintf("the most missing, extra and changed rows to show, of each (default %d)", examples))
+	command.Flags().Var(count(func(n int) { options.Examples = n }), "examples", fmt.Sprintf("the most missing, extra and changed rows to show, of each (default %d)", options.Examples))
+	command.Flags().Var(diskSpace(&options.Spool), "spool", "the most temporary disk space for rows, which saves reading them twice; 0 keeps none (default 2GiB)")
 	return command
+}
+
+func diskSpace(target *int64) pflag.Value {
+	return setter{"SIZE", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil {
+			return errors.New("it is not a size, such as 0 or 10GiB")
+		}
+		*target = int64(min(size, math.MaxInt64))
+		return nil
+	}}
 }
 
 func checkVerifyArguments(command *cobra.Command, args []string) (err error) {
@@ -61,7 +76,7 @@ func checkVerifyArguments(command *cobra.Command, args []string) (err error) {
 		return fmt.Errorf("verify takes FILE, or SOURCE and SINK, but was given %s", report.Count(int64(len(args)), "argument"))
 	}
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if len(args) == 1 && !slices.Contains([]string{"table", "examples", "format"}, flag.Name) {
+		if len(args) == 1 && !slices.Contains([]string{"table", "examples", "spool", "format"}, flag.Name) {
 			err = fmt.Errorf("--%s goes with SOURCE and SINK; a manifest states that itself", flag.Name)
 		}
 	})
@@ -73,15 +88,16 @@ func (a *app) addVerifyFlag(flags *pflag.FlagSet) {
 }
 
 // compare verifies tables, and logs each as it ends.
-func (a *app) compare(ctx context.Context, session *engine.Session, tables []*engine.Table, examples int) (report.Verification, error) {
+func (a *app) compare(ctx context.Context, session *engine.Session, tables []*engine.Table, options verify.Options) (report.Verification, error) {
 	var mutex sync.Mutex
 	finished := 0
-	return verify.Tables(ctx, session, tables, verify.Options{Examples: examples, Finished: func(c report.Comparison) {
+	options.Finished = func(c report.Comparison) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		finished++
 		fmt.Fprintf(a.stderr, "[%d/%d] %s: %s after %.2f s\n", finished, len(tables), report.Printable(c.Table), c.Status, c.Seconds)
-	}})
+	}
+	return verify.Tables(ctx, session, tables, options)
 }
 
 // verifyRun adds to a run's result the comparison of each table that it loaded, and returns their verdict.
@@ -99,7 +115,7 @@ func (a *app) verifyRun(ctx context.Context, session *engine.Session, tables []*
 	if err := session.Replan(ctx, loaded); err != nil {
 		return err
 	}
-	verification, err := a.compare(ctx, session, loaded, verify.DefaultExamples)
+	verification, err := a.compare(ctx, session, loaded, verify.DefaultOptions())
 	if err == nil {
 		for i, result := range results {
 			result.Verification = &verification.Tables[i]

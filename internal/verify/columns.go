@@ -104,7 +104,7 @@ func checkDecisions(table *plan.Table) error {
 	return nil
 }
 
-// chooseKey returns the positions of the columns that identify a row: the plan's key, or else the target's own.
+// chooseKey returns the positions of the columns that identify a row: the first of the keys that is compared whole.
 func chooseKey(columns []column, keys ...[]string) []int {
 	for _, key := range keys {
 		at := make([]int, len(key))

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,7 @@ type comparison struct {
 	newPending func() func(batch *vector.Batch, row int) bool
 	// examples is the most rows shown of each kind, and sortMemory the bytes for sorting suspects.
 	examples, sortMemory int
+	spoolRoom            *atomic.Int64
 
 	result *report.Comparison
 }
@@ -35,10 +37,15 @@ type reading struct {
 	connector.Read
 }
 
-// run sums up both sides in buckets, and reads them again only if some differ, for the rows in those.
+// run sums up both sides in buckets, and takes a second look only if some differ, at the rows in those.
 func (c *comparison) run(ctx context.Context) error {
 	tallies := [2]*tally{{lost: map[int]int64{}}, {}}
-	err := c.read(ctx, func(s side, d *digester) engine.Lane { return tallyLane{d, tallies[s]} })
+	spools := [2]*spool{{room: c.spoolRoom}, {room: c.spoolRoom}}
+	defer spools[source].close()
+	defer spools[target].close()
+	err := bothSides(ctx, func(ctx context.Context, s side) error {
+		return c.read(ctx, s, func() engine.Lane { return tallyLane{c.newDigester(s), tallies[s], spools[s].newReel()} })
+	})
 	if err != nil {
 		return err
 	}
@@ -51,12 +58,12 @@ func (c *comparison) run(ctx context.Context) error {
 		return nil
 	}
 	defer found.sorter.close()
-	err = c.read(ctx, func(s side, d *digester) engine.Lane {
-		lane := &suspectLane{digester: d, side: s, suspects: found, picked: vector.NewBatch(c.sides[s].Columns.Types())}
-		if s == source && c.newPending != nil {
-			lane.isPending = c.newPending()
+	err = bothSides(ctx, func(ctx context.Context, s side) error {
+		newLane := func() engine.Lane { return c.newSuspectLane(s, found) }
+		if spools[s].dropped.Load() {
+			return c.read(ctx, s, newLane)
 		}
-		return lane
+		return spools[s].replay(ctx, c.sides[s].Columns.Types(), newLane)
 	})
 	if err != nil {
 		return err
@@ -69,12 +76,24 @@ func (c *comparison) run(ctx context.Context) error {
 	})
 }
 
-// read reads both sides at once.
-func (c *comparison) read(ctx context.Context, newLane func(side, *digester) engine.Lane) error {
+func (c *comparison) newDigester(s side) *digester {
+	return newDigester(c.columns, c.key, s, c.sides[s].Columns)
+}
+
+func (c *comparison) newSuspectLane(s side, found *suspects) engine.Lane {
+	lane := &suspectLane{digester: c.newDigester(s), side: s, suspects: found, picked: vector.NewBatch(c.sides[s].Columns.Types())}
+	if s == source && c.newPending != nil {
+		lane.isPending = c.newPending()
+	}
+	return lane
+}
+
+// bothSides reads the source and the target at once.
+func bothSides(ctx context.Context, read func(context.Context, side) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for s, name := range []string{source: "source", target: "target"} {
 		group.Go(func() error {
-			if err := c.readSide(ctx, side(s), newLane); err != nil {
+			if err := read(ctx, side(s)); err != nil {
 				return fmt.Errorf("read the %s: %w", name, err)
 			}
 			return nil
@@ -83,7 +102,7 @@ func (c *comparison) read(ctx context.Context, newLane func(side, *digester) eng
 	return group.Wait()
 }
 
-func (c *comparison) readSide(ctx context.Context, s side, newLane func(side, *digester) engine.Lane) error {
+func (c *comparison) read(ctx context.Context, s side, newLane func() engine.Lane) error {
 	r := c.sides[s]
 	snapshot, err := r.system.Snapshot(ctx, r.Read)
 	if err != nil {
@@ -91,7 +110,5 @@ func (c *comparison) readSide(ctx context.Context, s side, newLane func(side, *d
 	}
 	defer snapshot.Close()
 	readers, _ := snapshot.Readers()
-	return c.session.ReadAll(ctx, snapshot, r.Columns, readers, func(context.Context) (engine.Lane, error) {
-		return newLane(s, newDigester(c.columns, c.key, s, r.Columns)), nil
-	})
+	return c.session.ReadAll(ctx, snapshot, r.Columns, readers, func(context.Context) (engine.Lane, error) { return newLane(), nil })
 }

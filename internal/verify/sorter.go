@@ -13,11 +13,8 @@ import (
 	"github.com/intact-el/intact/internal/fault"
 )
 
-const (
-	// fanIn runs of one size are merged into one, so the open files grow only with the logarithm of the rows.
-	fanIn     = 32
-	runBuffer = 32 << 10
-)
+// fanIn runs of one size are merged into one, so the open files grow only with the logarithm of the rows.
+const fanIn = 32
 
 // rank orders rows so that those with one key, and among them the equal ones, are neighbours.
 type rank struct{ key, row uint64 }
@@ -78,12 +75,11 @@ func (s *sorter) drain(visit visitor) error {
 }
 
 func (s *sorter) spill(level int, entries func(visitor) error) error {
-	file, err := os.CreateTemp("", "intact-verify-")
+	file, err := newTempFile(os.TempDir())
 	if err != nil {
 		return err
 	}
-	// Where an open file can be unlinked, not even a killed process leaves it behind.
-	r := &run{file: file, linked: os.Remove(file.Name()) != nil}
+	r := &run{file: file}
 	if level == len(s.runs) {
 		s.runs = append(s.runs, nil)
 	}
@@ -108,17 +104,16 @@ func explainSpill(err error) error {
 
 // run is a file of sorted entries, and the one that was read last.
 type run struct {
-	file   *os.File
-	linked bool
-	in     *bufio.Reader
-	at     rank
-	body   []byte
+	file tempFile
+	in   *bufio.Reader
+	at   rank
+	body []byte
 }
 
 const entryHeader = 8 + 8 + 4
 
 func (r *run) fill(entries func(visitor) error) error {
-	out := bufio.NewWriterSize(r.file, runBuffer)
+	out := bufio.NewWriterSize(r.file, fileBuffer)
 	var entry []byte
 	err := entries(func(at rank, body []byte) error {
 		entry = binary.LittleEndian.AppendUint64(entry[:0], at.key)
@@ -159,10 +154,7 @@ func merge(runs []*run, visit visitor) error {
 		return err
 	}
 	for _, r := range runs {
-		if _, err := r.file.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		r.in = bufio.NewReaderSize(r.file, runBuffer)
+		r.in = r.file.fromStart()
 		if err := advance(r); err != nil {
 			return err
 		}
@@ -182,8 +174,6 @@ func merge(runs []*run, visit visitor) error {
 
 func closeRuns(runs []*run) {
 	for _, r := range runs {
-		if _ = r.file.Close(); r.linked {
-			_ = os.Remove(r.file.Name())
-		}
+		r.file.close()
 	}
 }

@@ -33,9 +33,14 @@ type bucket struct {
 type tallyLane struct {
 	*digester
 	tally *tally
+	// reel is nil where there will be no second look.
+	reel *reel
 }
 
 func (l tallyLane) Consume(batch *vector.Batch) error {
+	if l.reel != nil {
+		l.reel.record(batch)
+	}
 	keys, rows := l.digestRows(batch)
 	l.tally.mutex.Lock()
 	defer l.tally.mutex.Unlock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -18,23 +19,27 @@ import (
 	"github.com/intact-el/intact/internal/types"
 )
 
-// DefaultExamples is how many missing, extra and changed rows of a table are shown, of each.
-const DefaultExamples = 10
-
 // sortShare is the part of the memory in which suspects are sorted. Its buffers may grow to twice that.
 const sortShare = 8
 
 // Options tune a verification.
 type Options struct {
+	// Examples is how many missing, extra and changed rows of a table are shown, of each.
 	Examples int
+	// Spool is the bytes of disk in which rows are kept for a second look. A side that needs more is read again.
+	Spool int64
 	// Finished, if set, is called with each table's result, from many goroutines.
 	Finished func(report.Comparison)
 }
 
+// DefaultOptions returns the options of a verification that states none.
+func DefaultOptions() Options { return Options{Examples: 10, Spool: 2 << 30} }
+
 type verifier struct {
 	Options
-	session *engine.Session
-	targets connector.Source
+	session   *engine.Session
+	targets   connector.Source
+	spoolRoom *atomic.Int64
 }
 
 // Tables compares planned tables with their targets. It changes nothing, and closes the session's sink.
@@ -44,7 +49,8 @@ func Tables(ctx context.Context, session *engine.Session, tables []*engine.Table
 		return report.Verification{}, err
 	}
 	defer targets.Close()
-	v := verifier{options, session, targets}
+	v := verifier{options, session, targets, new(atomic.Int64)}
+	v.spoolRoom.Store(options.Spool)
 	results := make([]report.Comparison, len(tables))
 	most, _ := session.Budget()
 	free := semaphore.NewWeighted(int64(most))
@@ -130,7 +136,7 @@ func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tabl
 	most, memory := v.session.Budget()
 	c := &comparison{
 		session: v.session, columns: columns, key: chooseKey(columns, table.Load.Key, table.Existing.Key),
-		examples: v.Examples, sortMemory: memory / sortShare * lanes / most, result: result,
+		examples: v.Examples, sortMemory: memory / sortShare * lanes / most, spoolRoom: v.spoolRoom, result: result,
 		sides: [2]reading{
 			source: from,
 			target: {v.targets, connector.Read{Selection: selection, Table: described, Readers: min(lanes, v.session.Readers(described))}},
@@ -143,6 +149,10 @@ func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tabl
 			}
 		}
 	}
+	bySortKey := c.key == nil
+	if bySortKey {
+		c.key = chooseKey(columns, table.TargetNames(table.Source.Order), described.Order)
+	}
 	for _, i := range c.key {
 		result.Key = append(result.Key, columns[i].name)
 	}
@@ -154,8 +164,11 @@ func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tabl
 	if err := c.run(ctx); err != nil {
 		return err
 	}
-	if c.key == nil && result.Missing > 0 && result.Extra > 0 {
+	switch {
+	case c.key == nil && result.Missing > 0 && result.Extra > 0:
 		result.Notes = append(result.Notes, "With no key, a changed row counts as one missing and one extra. To pair them, name a key with --unique-key.")
+	case bySortKey && result.Changed > 0:
+		result.Notes = append(result.Notes, "Rows are paired by the sort key, which may not be unique. To pair them by another, name it with --unique-key.")
 	}
 	return nil
 }
@@ -164,7 +177,7 @@ func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tabl
 func (v verifier) countMissing(ctx context.Context, from reading, by connector.Column, result *report.Comparison) error {
 	from.Columns = connector.Columns{by}
 	c, all := comparison{session: v.session, sides: [2]reading{source: from}}, new(tally)
-	err := c.readSide(ctx, source, func(_ side, d *digester) engine.Lane { return tallyLane{d, all} })
+	err := c.read(ctx, source, func() engine.Lane { return tallyLane{digester: c.newDigester(source), tally: all} })
 	result.RowsSource, result.Missing = all.rows, all.rows
 	return err
 }

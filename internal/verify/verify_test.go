@@ -80,6 +80,9 @@ func TestFindsADigitASwapADuplicateAndAGap(t *testing.T) {
 		{Kind: "extra", Key: "id = 59999"},
 		{Kind: "missing", Key: "id = 5"},
 	})
+	for _, spool := range []string{"0", "3MiB"} { // none, and less than both sides need
+		expect(t, verify(t, 3, from.URL, to.URL, "--spool", spool).Examples, got.Examples)
+	}
 	if out := intact(t, 3, "verify", from.URL, to.URL, "--format", "md"); !strings.Contains(out, "| changed | id = 777 | total | 777.25 | 777.26 |") {
 		t.Errorf("no example in:\n%s", out)
 	}
@@ -141,6 +144,17 @@ func TestWhatWouldStopARunDoesNotStopVerify(t *testing.T) {
 	expect(t, got.Examples, []report.Difference{{Kind: "changed", Key: "id = 1", Column: "total", Source: "1.25", Target: `"1.2"`}})
 	verify(t, 0, from.URL, to.URL, "--columns", "id")
 	verify(t, 2, from.URL, from.URL)
+}
+
+func TestMarksAndOffsetsAreCompared(t *testing.T) {
+	from, to := testbed.SQLite(t), testbed.SQLite(t)
+	const table = "CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIMEOFFSET(0), day DATE); INSERT INTO t VALUES (1, NULL, 'never'), "
+	from.Exec(t, table+"(2, '2021-06-01 09:00:00-09:30', 'soon')")
+	to.Exec(t, table+"(2, '2021-06-01 18:30:00+00:00', 'late')")
+	expect(t, verify(t, 3, from.URL, to.URL).Examples, []report.Difference{
+		{Kind: "changed", Key: "id = 2", Column: "at", Source: "2021-06-01 09:00:00-09:30", Target: "2021-06-01 18:30:00+00:00"},
+		{Kind: "changed", Key: "id = 2", Column: "day", Source: `"soon"`, Target: `"late"`},
+	})
 }
 
 func TestVerifiesAFileWhoseTypesWidenLate(t *testing.T) {
