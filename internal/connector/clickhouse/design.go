@@ -49,9 +49,9 @@ func (p place) createTable(name string, columns connector.Columns, key []string,
 	}
 	tableSettings := design.Settings
 	if strings.HasSuffix(engineName(engine), "MergeTree") || len(design.OrderBy) > 0 {
-		order := "(" + expressions(columns, key...) + ")"
-		if len(key) == 0 {
-			order = "tuple()"
+		order := cmp.Or(expressions(columns, key...), "tuple()")
+		if len(key) > 1 {
+			order = "(" + order + ")"
 		}
 		clauses = append(clauses, "ORDER BY "+order)
 		if mentionsNullable(columns, append(slices.Clip(key), design.PartitionBy)) {

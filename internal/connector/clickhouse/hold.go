@@ -142,8 +142,8 @@ func (s *sink) holdByInsert(ctx context.Context, id string, started func(), rele
 // an insert has started, and users without CREATE TEMPORARY TABLE, which that insert needs.
 func (s *sink) holdBySelect(ctx context.Context, id string, started func()) error {
 	req := request{
-		sql: "SELECT toString(sleepEachRow(0.05)) AS beat FROM numbers(1000000000000)", id: id,
-		settings: merged(s.applied, settings{"max_block_size": "1", "max_threads": "1", "enable_http_compression": "0", "max_rows_to_read": "0"}),
+		sql: "SELECT '' AS beat UNION ALL SELECT toString(sleepEachRow(0.05)) FROM numbers(1000000000000)", id: id,
+		settings: merged(s.applied, settings{"max_block_size": "1", "max_threads": "2", "enable_http_compression": "0", "max_rows_to_read": "0"}),
 	}
 	return s.query(ctx, req, blockFunc(func(r *proto.Reader, revision int, block proto.Block) error {
 		started()

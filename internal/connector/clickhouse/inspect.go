@@ -11,6 +11,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/suggest"
+	"github.com/intact-el/intact/internal/types"
 )
 
 // The dependents that decide how a target is cloned.
@@ -46,7 +47,13 @@ FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema),
 	}
 	row := rows[0]
 	e := &entry{uuid: row[0], engine: row[1], engineClause: row[2], location: system + ":" + p.identity + "/" + name.Name}
-	for _, item := range arguments("(" + row[3] + ")") {
+	items := arguments("(" + row[3] + ")")
+	if len(items) == 1 && strings.HasPrefix(items[0], "(") { // ORDER BY (id) keeps its parentheses
+		if inner, err := types.ParseDeclaration(items[0]); err == nil && inner.Name == "" {
+			items = inner.Args
+		}
+	}
+	for _, item := range items {
 		if column, rest, err := cutQuoted(item, "`"); err == nil && rest == "" {
 			item = column
 		}

@@ -27,7 +27,7 @@ func wantRows(t *testing.T, db *testbed.DB, query, want string) {
 func TestRefreshKeepsWhatHangsOnTheTarget(t *testing.T) {
 	db := testbed.ClickHouse(t)
 	db.Exec(t, `CREATE TABLE t (id UInt64, price Decimal(9, 2) CODEC(ZSTD(3)), twice UInt64 MATERIALIZED id * 2, note String DEFAULT 'none',
-			INDEX by_note note TYPE bloom_filter) ENGINE = MergeTree ORDER BY id SETTINGS non_replicated_deduplication_window = 100 COMMENT 'mine';
+			INDEX by_note note TYPE bloom_filter) ENGINE = MergeTree ORDER BY (id) SETTINGS non_replicated_deduplication_window = 100 COMMENT 'mine';
 		INSERT INTO t (id, price) VALUES (9, 9);
 		CREATE VIEW v AS SELECT id FROM t;
 		CREATE DICTIONARY d (id UInt64, note String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 't' DB '`+db.Name+`')) LAYOUT(FLAT()) LIFETIME(0)`)

@@ -1,7 +1,6 @@
 package clickhouse
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -132,22 +131,23 @@ func (c *tcpConn) insertBlocks(ctx context.Context, req request, w *nativeWire, 
 	return cmp.Or(stopped, err)
 }
 
-func (c *tcpConn) insertInline(ctx context.Context, req request, w *rowWire, next nextBatch) error {
-	var data bytes.Buffer
+func (c *tcpConn) insertInline(ctx context.Context, req request, w *rowWire, next nextBatch) (err error) {
+	data := w.inlineStart(req.sql)
+	start := len(data)
 	for {
 		batch := next(ctx)
 		if batch != nil {
-			if err := w.write(&data, batch); err != nil {
+			if data, err = w.appendRows(data, batch); err != nil {
 				return err
 			}
 		}
-		if data.Len() >= inlineBytes || batch == nil && data.Len() > 0 {
-			statement := w.inline(req.sql, data.Bytes())
+		if len(data)-start >= inlineBytes || batch == nil && len(data) > start {
+			statement := w.inline(req.sql, data)
 			roomy := settings{"max_query_size": strconv.Itoa(len(statement) + 1)}
 			if err := c.query(ctx, request{sql: statement, settings: merged(req.settings, roomy)}, nil); err != nil {
 				return err
 			}
-			data.Reset()
+			data = data[:start]
 		}
 		if batch == nil {
 			return ctx.Err()

@@ -169,27 +169,40 @@ func (w *rowWire) clause() string {
 	return fmt.Sprintf(" SELECT %s FROM input(%s) FORMAT %s", w.selected, syntax.Text(w.structure), w.format)
 }
 
-// inline completes an insert with its data, for the native protocol, where input reads only Native blocks.
-func (w *rowWire) inline(insert string, data []byte) string {
+// inlineStart and inline make an insert that holds its data, for the native protocol,
+// where input reads only Native blocks. Rows are appended to the start.
+func (w *rowWire) inlineStart(insert string) []byte {
 	if w.structure == "" {
-		return insert + w.clause() + "\n" + vector.String(data)
+		return []byte(insert + w.clause() + "\n")
 	}
-	return fmt.Sprintf("%s SELECT %s FROM format(%s, %s, %s)", insert, w.selected, w.format, syntax.Text(w.structure), syntax.Text(vector.String(data)))
+	return nil
 }
 
-func (w *rowWire) write(out io.Writer, batch *vector.Batch) (err error) {
-	dst := w.encoded[:0]
+func (w *rowWire) inline(insert string, filled []byte) string {
+	if w.structure == "" {
+		return vector.String(filled)
+	}
+	return fmt.Sprintf("%s SELECT %s FROM format(%s, %s, %s)", insert, w.selected, w.format, syntax.Text(w.structure), syntax.Text(vector.String(filled)))
+}
+
+func (w *rowWire) appendRows(dst []byte, batch *vector.Batch) (_ []byte, err error) {
+	dst = slices.Grow(dst, batch.Size())
 	for row := range batch.Rows {
 		for i, v := range batch.Columns {
 			if v.IsNull(row) {
 				dst = append(dst, w.null...)
 			} else if dst, err = w.cells[i](dst, v, row); err != nil {
-				return unfitError(w.columns[i], err)
+				return nil, unfitError(w.columns[i], err)
 			}
 			dst = append(dst, w.separators[i]...)
 		}
 	}
-	w.encoded = dst
-	_, err = out.Write(dst)
+	return dst, nil
+}
+
+func (w *rowWire) write(out io.Writer, batch *vector.Batch) (err error) {
+	if w.encoded, err = w.appendRows(w.encoded[:0], batch); err == nil {
+		_, err = out.Write(w.encoded)
+	}
 	return err
 }
