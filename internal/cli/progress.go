@@ -68,7 +68,7 @@ func (p *progress) Started(table *engine.Progress) {
 	if p.bars != nil {
 		name := runewidth.FillRight(runewidth.Truncate(report.Printable(table.Table), nameWidth, "…"), nameWidth)
 		running.bar = p.bars.New(0, mpb.BarStyle().Lbound("").Filler("━").Tip("╸").Padding(" ").Rbound(""),
-			mpb.BarWidth(20),
+			mpb.BarWidth(16),
 			mpb.PrependDecorators(decor.Name(name)),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return status(table, time.Since(running.started)) })))
 	}

@@ -76,7 +76,7 @@ func checkAddress(ctx context.Context, drivers connector.Registry, address strin
 		both.Wait()
 	})
 	switch {
-	case source.malformed || slices.Equal(source.Findings, sink.Findings):
+	case source.malformed || source.failsLike(sink):
 		source.Role = Either
 		return []Section{source}
 	case len(sink.Findings) == 0:

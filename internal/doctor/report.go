@@ -34,6 +34,15 @@ func (s *Section) fit() bool {
 	return !slices.ContainsFunc(s.Findings, func(f connector.Finding) bool { return f.Status == connector.Problem })
 }
 
+// failsLike compares remedies, since the details of one fault can differ in a port's number.
+func (s *Section) failsLike(other Section) bool {
+	if len(s.Findings) != 1 || len(other.Findings) != 1 {
+		return false
+	}
+	ours, theirs := s.Findings[0], other.Findings[0]
+	return ours == theirs || ours.Remedy != "" && ours.Remedy == theirs.Remedy
+}
+
 func (s *Section) excuse() {
 	for i := range s.Findings {
 		if s.Findings[i].Status == connector.Problem {

@@ -53,11 +53,11 @@ func TestOneDeadEndHidesNothingOfTheOther(t *testing.T) {
 	r := newRoute(t, testbed.MySQL, testbed.ClickHouse)
 	r.source.Exec(t, "CREATE TABLE orders (id int PRIMARY KEY)")
 	job, healthy, dead := r.manifest("tables: ['o*', orders]"), r.env, hangingUp(t)
-	r.secrets = append(r.secrets, "wr0ng", "s3cret")
+	r.secrets = append(r.secrets, "s3cret")
 
 	r.env = append(slices.Clip(healthy), "SOURCE="+r.source.URLAt(dead))
 	r.run("doctor", job, "--format", "json").exits(3, "1 problem").finds("source", "problem", "reach").finds("sink", "ok", "ClickHouse", "orders")
-	r.env = append(slices.Clip(healthy), "SINK="+withWrongPassword(r.sink))
+	r.env = append(slices.Clip(healthy), "SINK="+r.sink.URLAs(r.sink.User, wrongPassword))
 	r.run("doctor", job, "--format", "json").exits(3).finds("sink", "problem", "password").finds("source", "ok", "orders")
 	r.env = healthy
 

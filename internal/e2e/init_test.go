@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/testbed"
 )
 
@@ -15,8 +16,8 @@ func TestInitSuggestsKeysCursorsAndPolicy(t *testing.T) {
 	r := newRoute(t, testbed.MySQL, testbed.ClickHouse)
 	r.source.Exec(t, `
 		CREATE TABLE orders (shop int, id int, status enum('open', 'paid'), touched timestamp NOT NULL DEFAULT NOW() ON UPDATE NOW(), PRIMARY KEY (shop, id), KEY (touched));
-		CREATE TABLE events (seq bigint PRIMARY KEY AUTO_INCREMENT, updated_at datetime);
-		CREATE TABLE people (id int PRIMARY KEY, LastModified datetime NOT NULL);
+		CREATE TABLE events (seq bigint PRIMARY KEY AUTO_INCREMENT, created_at datetime);
+		CREATE TABLE people (id int PRIMARY KEY, LastModified datetime);
 		CREATE TABLE notes (note text);
 		INSERT INTO orders VALUES (1, 2, 'paid', '2024-01-01'); INSERT INTO events VALUES (1, NULL); INSERT INTO people VALUES (1, '2024-01-01')`)
 	draft := r.run("init", r.source.URL, r.sink.URL).exits(0).prints("url: ${SOURCE}\n", "url: ${SINK}\n").stdout
@@ -31,6 +32,12 @@ func TestInitSuggestsKeysCursorsAndPolicy(t *testing.T) {
 	}
 	r.run("run", r.write("job.yaml", draft)).exits(0)
 	wantRows(t, r.sink, "SELECT shop, id, status FROM orders", "1|2|paid")
+
+	uncommented := regexp.MustCompile(`# (strategy: incremental|incremental_column)`).ReplaceAllString(draft, "$1")
+	m, err := manifest.Parse([]byte(uncommented), "job.yaml", func(string) (string, bool) { return "set", true })
+	if err != nil || m.Tables[0].Strategy != manifest.Append || m.Tables[0].IncrementalColumn != "seq" {
+		t.Errorf("the suggestions are no keys of their tables: %v\n%s", err, uncommented)
+	}
 }
 
 func TestInitAsksForAVariableWhereNoneHoldsThePassword(t *testing.T) {

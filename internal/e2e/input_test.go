@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"cmp"
 	"net"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -32,13 +30,6 @@ func hangingUp(t *testing.T) string {
 
 const wrongPassword = "wr0ng-s3cret"
 
-// withWrongPassword goes to ClickHouse over HTTP, since a failed native login ends the test bed's server.
-func withWrongPassword(db *testbed.DB) string {
-	address, _ := url.Parse(cmp.Or(db.HTTPURL, db.URL))
-	address.User = url.UserPassword(db.User, wrongPassword)
-	return address.String()
-}
-
 // wantOneMessage allows either of the exit codes of a run that could not start.
 func wantOneMessage(t *testing.T, r result, parts ...string) {
 	t.Helper()
@@ -59,10 +50,10 @@ func TestBadAddresses(t *testing.T) {
 			u.secrets = append(u.secrets, wrongPassword)
 			dead := hangingUp(t)
 			for address, cause := range map[string]string{
-				withWrongPassword(db):                          "password",
+				db.URLAs(db.User, wrongPassword):               "password",
 				strings.Replace(db.URL, db.Name, "no_such", 1): "no_such",
-				db.URLAt(dead):                                 dead,
-				db.URL + "?conect_timeout=5":                   "conect_timeout",
+				db.URLAt(dead):               dead,
+				db.URL + "?conect_timeout=5": "conect_timeout",
 			} {
 				wantOneMessage(t, u.run("copy", address, local.URL), "source", cause)
 				wantOneMessage(t, u.run("copy", local.URL, address), "sink", cause)

@@ -137,6 +137,28 @@ tables:
 	wantRows(t, r.sink, query, loaded...)
 }
 
+func TestOnUnfitDecidesBeforeEnforcement(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t, testbed.MySQL, testbed.Postgres)
+	r.source.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, a tinyint(1), b tinyint(1)); INSERT INTO t VALUES (1, 1, 1), (2, 5, 0), (3, 0, 5)")
+	load := func(enforcement string) result {
+		return r.copy("--on-unfit", "a=null", "--enforcement", enforcement, "--into", enforcement+"_t", "--format", "json")
+	}
+	load("strict").exits(1, `column "b", row id = 3`)
+	for enforcement, want := range map[string]struct {
+		altered, quarantined int
+		rows                 []string
+	}{
+		"coerce":     {1, 0, []string{"1|t|1", "2|<null>|0", "3|f|5"}},
+		"quarantine": {1, 1, []string{"1|t|t", "2|<null>|f"}},
+	} {
+		if report := load(enforcement).exits(0).table("t"); report.Altered != want.altered || report.Quarantined != want.quarantined {
+			t.Errorf("%s: got %+v", enforcement, report)
+		}
+		wantRows(t, r.sink, "SELECT * FROM "+enforcement+"_t ORDER BY id", want.rows...)
+	}
+}
+
 func TestPhysicalDesign(t *testing.T) {
 	t.Parallel()
 	source := testbed.MySQL(t)

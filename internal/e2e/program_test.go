@@ -182,6 +182,7 @@ type tableReport struct {
 	Table, Status, Error string
 	Exported             int `json:"rows_exported"`
 	Loaded               int `json:"rows_loaded"`
+	Quarantined          int `json:"rows_quarantined"`
 	Altered              int `json:"values_altered"`
 }
 

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
@@ -89,7 +91,7 @@ func TestOneAddressBehindTwoTunnelsIsTwoSources(t *testing.T) {
 	through(second).exits(2, "from another source")
 }
 
-func TestATunnelCutInMidTableFailsTheRun(t *testing.T) {
+func TestATunnelCutInMidTableIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	r := newRoute(t, testbed.Postgres, testbed.SQLite)
 	r.source.Exec(t, "CREATE TABLE t AS SELECT n, repeat('x', 100) FROM generate_series(1, 20000) n")
@@ -98,6 +100,30 @@ func TestATunnelCutInMidTableFailsTheRun(t *testing.T) {
 	wire.CutAfter(testbed.ToClient, 1<<20)
 	r.write("hosts", knownhosts.Line([]string{wire.Addr}, server.HostKey))
 	host, port, _ := strings.Cut(wire.Addr, ":")
-	r.run("run", r.manifest(fmt.Sprintf("  ssh: {host: %s, port: %s, user: etl, known_hosts: hosts}", host, port))).exits(1, "ssh tunnel", "was lost")
-	wantTables(t, r.sink)
+	r.run("run", r.manifest(fmt.Sprintf("  ssh: {host: %s, port: %s, user: etl, known_hosts: hosts}", host, port))).exits(0, "ssh tunnel", "was lost")
+	wantTables(t, r.sink, "t")
+	wantRows(t, r.sink, "SELECT count(*), sum(n) FROM t", "20000|200010000")
+}
+
+func TestAnInterruptStopsTheServersWorkThroughATunnel(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t, testbed.Postgres, testbed.SQLite)
+	_, login := r.bastion(map[string]string{"db.invalid:1": r.source.Addr})
+	awaitSleepers := func(want string) {
+		t.Helper()
+		const count = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+		for deadline := time.Now().Add(patience / 4); r.source.Value(t, count) != want; time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the server never had %s sleeping queries", want)
+			}
+		}
+	}
+	cmd := r.command(testbed.Intact(t), "copy", r.source.URLAt("db.invalid:1"), r.sink.URL, "--source-ssh", login, "--query", "SELECT 1 AS n FROM pg_sleep(100)", "--into", "t")
+	wait := r.start(cmd)
+	awaitSleepers("1")
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	wait().exits(130)
+	awaitSleepers("0")
 }

@@ -26,28 +26,27 @@ var cursorKinds = []struct {
 }{
 	{
 		func(c connector.Column) bool { return c.AutoUpdated },
-		"incremental_merge", "The server stamps %q on each change. To move only new and changed rows, though not deletes:",
+		manifest.Merge, "The server stamps %q on each change. To move only new and changed rows, though not deletes:",
 	},
 	{
 		func(c connector.Column) bool {
 			return c.Type.Kind == types.Timestamp && changeStampName.MatchString(c.Name)
 		},
-		"incremental_merge", "If every change sets %q, this moves only new and changed rows, though not deletes:",
+		manifest.Merge, "If every change sets %q, this moves only new and changed rows, though not deletes:",
 	},
 	{
 		func(c connector.Column) bool { return c.AutoIncrement },
-		"incremental_append", "%q grows with each insert. If rows never change, this moves only the new ones:",
+		manifest.Append, "%q grows with each insert. If rows never change, this moves only the new ones:",
 	},
 }
 
-// suggestCursor passes over a column that may be NULL, since no watermark would ever reach such a row.
 func suggestCursor(table connector.Table) (cursor, bool) {
 	for _, kind := range cursorKinds {
-		if kind.strategy == "incremental_merge" && len(table.Key) == 0 {
+		if kind.strategy == manifest.Merge && len(table.Key) == 0 {
 			continue
 		}
 		for _, column := range table.Columns {
-			if !kind.matches(column) || column.Type.Nullable {
+			if !kind.matches(column) {
 				continue
 			}
 			advice := fmt.Sprintf(kind.advice, column.Name)

@@ -163,12 +163,17 @@ func TestKeepalivesHoldAnIdleLineAndEndASilentOne(t *testing.T) {
 }
 
 func TestALostTunnelIsNoEndOfFileAndIsMadeAgain(t *testing.T) {
-	r := newRig(t, echo)
-	c := r.dial(t)
-	r.wire.Cut()
-	_, err := io.ReadAll(c)
-	wantError(t, err, "the ssh tunnel through", "was lost")
-	wantEcho(t, r.dial(t), 1)
+	r := newRig(t, func(c net.Conn) {
+		_, _ = io.ReadFull(c, make([]byte, 1))
+		_, _ = c.Write(make([]byte, 4<<20))
+	})
+	for range 20 { // a read or a write may be the first to fail
+		c := r.dial(t)
+		r.wire.CutAfter(testbed.ToClient, 1<<20)
+		_, _ = c.Write([]byte{1})
+		_, err := io.Copy(io.Discard, c)
+		wantError(t, err, "the ssh tunnel through", "was lost")
+	}
 }
 
 func TestLastWordsArriveBothWays(t *testing.T) {

@@ -117,6 +117,15 @@ func (l *line) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Write may be the first to learn of a loss: reading a channel sends window updates.
+func (l *line) Write(p []byte) (int, error) {
+	n, err := l.Conn.Write(p)
+	if err != nil {
+		l.lose(err)
+	}
+	return n, err
+}
+
 func (l *line) Close() error {
 	l.lose(errors.New("the session ended"))
 	return l.Conn.Close()
