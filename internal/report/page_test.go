@@ -122,7 +122,7 @@ func TestARunEndsInItsGravestClass(t *testing.T) {
 func TestARunsSummaryCountsEachLoss(t *testing.T) {
 	orders := Table{Table: "orders", Status: Succeeded, RowsExported: 2000, RowsLoaded: 2000, Seconds: 1.5}
 	for _, column := range []string{"b", "a", "b"} {
-		orders.CountAltered(column)
+		orders.CountAltered(column, 1)
 	}
 	wantPage(t, Text, Run{RunID: "r1", Tables: []Table{orders, {Table: "bad", Status: Failed, RowsExported: 3}}}, `
 Table   Status     Exported  Loaded  Quarantined  Altered  Seconds
