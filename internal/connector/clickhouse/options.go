@@ -82,7 +82,7 @@ func (o *options) defaultPort() string {
 }
 
 func (o *options) set(name, value string) error {
-	if setting, ok := strings.CutPrefix(name, settingPrefix); ok {
+	if setting, ok := strings.CutPrefix(name, settingPrefix); ok || name == "max_execution_time" {
 		o.settings[setting] = value
 		return nil
 	}
@@ -119,8 +119,7 @@ func (o *options) setters() map[string]func(string) error {
 		"cert_file": text(&o.certFile), "key_file": text(&o.keyFile), "tls_server_name": text(&o.tls.ServerName),
 		"compress": o.setCompression, "dial_timeout": o.setTimeout, "connect_timeout": o.setTimeout,
 		"http_path": text(&o.httpPath), "cluster": text(&o.cluster),
-		"max_execution_time": func(value string) error { o.settings["max_execution_time"] = value; return nil },
-		"max_open_conns":     ignore, "max_idle_conns": ignore, "conn_max_lifetime": ignore, "block_buffer_size": ignore,
+		"max_open_conns": ignore, "max_idle_conns": ignore, "conn_max_lifetime": ignore, "block_buffer_size": ignore,
 		"read_timeout": ignore, "http_port": ignore,
 	}
 }

@@ -157,12 +157,12 @@ func TestRecords(t *testing.T) {
 			check(t, s.Apply(t.Context(), step.ops...))
 			records, err := s.Records(t.Context(), table, "run")
 			check(t, err)
-			got := ""
+			var got strings.Builder
 			for _, record := range records {
-				got += record.Key + "=" + record.Body + " "
+				fmt.Fprintf(&got, "%s=%s ", record.Key, record.Body)
 			}
-			if got != step.want {
-				t.Errorf("got %s, want %s", got, step.want)
+			if got.String() != step.want {
+				t.Errorf("got %s, want %s", &got, step.want)
 			}
 		}
 	})
