@@ -97,7 +97,7 @@ func (s *server) newPrelude() string {
 		"statement_timeout": "0", "idle_in_transaction_session_timeout": "0",
 		// These fix the text forms. DateStyle keeps its order of day and month.
 		"DateStyle": "ISO", "IntervalStyle": "postgres", "extra_float_digits": "3", "bytea_output": "hex",
-		"jit": "off", "client_min_messages": "error", "xmloption": "content",
+		"jit": "off", "enable_tidscan": "on", "client_min_messages": "error", "xmloption": "content",
 	}
 	if s.Version >= 14_0000 && s.Linux { // so that a killed run's statement ends too
 		settings["client_connection_check_interval"] = "1s"

@@ -129,7 +129,7 @@ func (s sink) inspect(ctx context.Context, c *session, name connector.TableName)
 	}
 	target := &connector.Target{Table: d.table, Identity: fmt.Sprint(d.OID)}
 	if d.Kind == partitionedTable {
-		target.Engine = "partitioned"
+		target.Engine = partitionedEngine
 	}
 	if err := c.fetch(ctx, target, dependentsQuery, target.Identity); err != nil {
 		return nil, err

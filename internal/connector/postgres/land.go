@@ -12,7 +12,7 @@ import (
 
 func (dialect) Capabilities() connector.Capabilities {
 	return connector.Capabilities{
-		Wire: "binary COPY", Schemas: true, MaxColumns: 1600, Design: []string{"indexes", "cluster_by", "settings"},
+		Wire: "binary COPY", Schemas: true, MaxColumns: 1600, Design: []string{"indexes", "partition_by", "cluster_by", "settings"},
 		TableNames:  connector.NameRules{MaxLength: maxNameBytes, Unit: types.Octets, Check: checkName},
 		ColumnNames: connector.NameRules{MaxLength: maxNameBytes, Unit: types.Octets, Check: checkColumnName},
 	}

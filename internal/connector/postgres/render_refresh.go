@@ -92,7 +92,7 @@ func (s sink) refill(r refresh) []string {
 		columns := syntax.Names(load.Columns.Names())
 		targets = append(targets, load.Target)
 		deletes = append(deletes, syntax.DeleteAll(s.qualified(load.Target)))
-		changes = append(changes, s.changes(load)...)
+		changes = slices.Concat(changes, s.changes(load), s.newPeriods(load))
 		inserts = append(inserts, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %[3]s",
 			s.table(load.Target), columns, s.table(load.Staging)))
 		after = slices.Concat(after, s.countCheck(load), s.advanceSequences(load))

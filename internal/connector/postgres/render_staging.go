@@ -14,6 +14,9 @@ import (
 
 // becomesTarget reports whether the staging table is meant to take the target's place, so that each row is written once.
 func becomesTarget(load connector.Load) bool {
+	if load.Transient {
+		return false
+	}
 	return load.Existing == nil || len(load.Existing.Dependents) == 0 &&
 		!slices.ContainsFunc(load.Existing.Columns, func(c connector.Column) bool { return load.Columns.Index(c.Name) < 0 })
 }
@@ -39,7 +42,11 @@ func (s sink) createStaging(load connector.Load) []string {
 	if load.Existing == nil && len(load.Design.Settings) > 0 {
 		create += " WITH (" + storageParameters(load.Design.Settings) + ")"
 	}
-	return append(prerequisites(load), syntax.Drop(s.qualified(load.Staging)), create)
+	statements := append(prerequisites(load), syntax.Drop(s.qualified(load.Staging)))
+	if p := newPartitioning(load); p != nil {
+		return append(statements, s.partitioned(create, p, load.Staging)...)
+	}
+	return append(statements, create)
 }
 
 func inTargetOrder(load connector.Load) connector.Columns {
@@ -99,6 +106,9 @@ func (s sink) sealStaging(load connector.Load) (statements []string) {
 	}
 	if len(casts) > 0 {
 		statements = append(statements, "ALTER TABLE "+table+" "+strings.Join(casts, ", "))
+	}
+	if p := newPartitioning(load); p != nil && p.period != "" {
+		statements = append(statements, s.distribute(p, load.Staging)...)
 	}
 	for _, index := range indexesOf(load) {
 		statements = append(statements, index.create(table))
@@ -165,6 +175,9 @@ func (i index) create(table string) string {
 // checkDesign refuses now what the server would refuse, or change, only after the load.
 func checkDesign(load connector.Load) error {
 	const maxIndexColumns = 32
+	if _, err := partitioningOf(load); err != nil {
+		return err
+	}
 	for _, index := range indexesOf(load) {
 		if len(index.Name) > maxNameBytes {
 			return fault.Refuse("the index name %q is longer than PostgreSQL's %d bytes", index.Name, maxNameBytes).Fix("Shorten it.")

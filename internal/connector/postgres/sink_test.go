@@ -255,3 +255,23 @@ func TestHold(t *testing.T) {
 	fails(t, <-lost, fault.Failed, "hold")
 	must(other.Hold(ctx, named("t"), nil))()
 }
+
+func TestDesignedPartitions(t *testing.T) {
+	db, c := within(t, `CREATE TABLE src.t (id integer, period timestamptz, PRIMARY KEY (id, period));
+		INSERT INTO src.t VALUES (1, '2024-01-31 23:59:59+00'), (2, '2024-02-01 00:00:00+00'), (3, 'infinity')`)
+	c.sink = sinkAt(t, db.URL+"?timezone=Asia/Tokyo")
+	c.design.PartitionBy = "month(period)"
+	check(t, c.copy("t"))
+	db.Exec(t, "INSERT INTO src.t VALUES (4, '1955-05-05')")
+	check(t, c.copy("t"))
+	c.design.PartitionBy = `hash("id", 2)`
+	check(t, c.publish(must(c.stage("src.t", "u"))))
+	equal(t, db.Query(t, `SELECT string_agg(tableoid::regclass::text, ' ' ORDER BY id), (SELECT count(*) FROM u_0) + (SELECT count(*) FROM u_1),
+		(SELECT count(*) FROM pg_class WHERE relname LIKE '%intact%') FROM t`), [][]string{{"t_2024_01 t_2024_02 t_default t_1955_05", "4", "0"}})
+
+	for design, words := range map[string]string{"RANGE (id)": "month(COLUMN)", "day(id)": "not a date", "day(x)": "no such column", "hash(id, 0)": "count"} {
+		c.design.PartitionBy = design
+		_, err := c.stage("src.t", "v")
+		fails(t, err, fault.Refused, words)
+	}
+}

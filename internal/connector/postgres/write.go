@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type staging struct {
 }
 
 func (s sink) Stage(ctx context.Context, load connector.Load) (connector.Staging, error) {
-	if err := errors.Join(s.checkSchema(load.Target), checkDesign(load)); err != nil {
+	if err := cmp.Or(s.checkSchema(load.Target), checkDesign(load)); err != nil {
 		return nil, err
 	}
 	st := &staging{sink: s, load: load, frozen: load.Existing != nil && becomesTarget(load)}
