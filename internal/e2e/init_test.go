@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/intact-el/intact/internal/manifest"
@@ -59,12 +61,11 @@ func TestInitKeepsOddNamesAsText(t *testing.T) {
 	t.Parallel()
 	r := newRoute(t, testbed.SQLite, testbed.SQLite)
 	names := []string{"null", "007", "*", "a.b", "${HOME}", "$${x", "{table}", "a: b #c", "it's", "[x], y", "<<", `back\slash`, "Größe 🙂", "a\nsink: {}", "a\u2028b", "%s", " "}
-	sql := ""
+	var sql strings.Builder
 	for _, name := range names {
-		quoted := `"` + name + `"`
-		sql += "CREATE TABLE " + quoted + " (" + quoted + " integer PRIMARY KEY AUTOINCREMENT); INSERT INTO " + quoted + " VALUES (7);"
+		fmt.Fprintf(&sql, `CREATE TABLE "%s" ("%[1]s" integer PRIMARY KEY AUTOINCREMENT); INSERT INTO "%[1]s" VALUES (7);`, name)
 	}
-	r.source.Exec(t, sql)
+	r.source.Exec(t, sql.String())
 	run := r.run("run", r.write("job.yaml", r.run("init", r.source.URL, r.sink.URL).exits(0).stdout), "--format", "json").exits(0)
 	for _, name := range names {
 		if report := run.table(name); report.Loaded != 1 {

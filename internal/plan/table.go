@@ -152,7 +152,7 @@ func (t *Table) chooseKey(selected connector.Columns) []string {
 		return t.Source.Key
 	}
 	if i := slices.IndexFunc(t.Job.UniqueKey, unselected); i >= 0 {
-		t.refuse("unique_key names %q, which is not among the columns that are copied", t.Job.UniqueKey[i])
+		t.refuse("unique_key names %q, which is not among the columns that are copied", t.Job.UniqueKey[i]).Fix("Check columns and exclude_columns.")
 		return nil
 	}
 	return t.Job.UniqueKey
