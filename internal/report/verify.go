@@ -34,9 +34,12 @@ type Comparison struct {
 	Missing    int64    `json:"missing"`
 	Extra      int64    `json:"extra"`
 	Changed    int64    `json:"changed"`
-	// Pending rows are past the watermark, and Retained ones are in the target only, as its strategy intends. Neither is a difference.
-	Pending  int64 `json:"pending"`
-	Retained int64 `json:"retained"`
+	// These four are no differences. Pending rows are past the watermark; Retained ones are in the target only, as its
+	// strategy intends; Superseded ones share their key with the row that was loaded; Quarantined ones do not fit.
+	Pending     int64 `json:"pending"`
+	Retained    int64 `json:"retained"`
+	Superseded  int64 `json:"superseded"`
+	Quarantined int64 `json:"quarantined"`
 	// ChangedByColumn counts changed values, and DeclaredLosses those that on_unfit makes NULL.
 	ChangedByColumn map[string]int64 `json:"changed_by_column"`
 	DeclaredLosses  map[string]int64 `json:"declared_losses"`
@@ -115,7 +118,7 @@ func (r Run) renderVerification(p *Page) {
 }
 
 func (c Comparison) render(p *Page) {
-	if c.Status != Different && len(c.Notes)+len(c.DeclaredLosses) == 0 && c.Retained == 0 {
+	if c.Status != Different && len(c.Notes)+len(c.DeclaredLosses) == 0 && c.Retained+c.Superseded+c.Quarantined == 0 {
 		return
 	}
 	p.Heading("%s -> %s", c.Table, c.Target)
@@ -130,6 +133,12 @@ func (c Comparison) render(p *Page) {
 	}
 	if c.Retained > 0 {
 		p.Line("The target retains %s from earlier loads.", Count(c.Retained, "row"))
+	}
+	if c.Superseded > 0 {
+		p.Line("Superseded by another row with the same key: %s of the source.", Count(c.Superseded, "row"))
+	}
+	if c.Quarantined > 0 {
+		p.Line("Set aside by enforcement: quarantine: %s of the source.", Count(c.Quarantined, "row"))
 	}
 	for _, note := range c.Notes {
 		p.Line("%s", note)

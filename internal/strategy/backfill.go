@@ -12,6 +12,7 @@ import (
 	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/state"
+	"github.com/intact-el/intact/internal/types"
 )
 
 // MaxChunks is far above ten years of hours.
@@ -98,7 +99,7 @@ func (c *Course) span(key string, stated manifest.Range) (span, error) {
 		return span{}, err
 	}
 	s := span{axis: axis{d.Source.Type}, column: *d}
-	if !s.exists() || !s.timed() && !d.Target.Type.IsExactNumber() {
+	if !s.exists() || !s.timed() && !d.Target.Type.IsExactNumber() && d.Read.Kind != types.Opaque {
 		return s, fault.Refuse("%s.column must hold integers, dates or timestamps on both sides, and %q is %s", key, stated.Column, d.Source.Type)
 	}
 	if s.from, err = s.parse(stated.From); err != nil {

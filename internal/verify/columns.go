@@ -7,6 +7,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/types"
 )
@@ -23,9 +24,9 @@ type end struct {
 	read connector.Column
 	// steps are run on what is read. The result of the first encoded of them is compared,
 	// and the rest only tell which values are declared losses.
-	steps      []plan.Step
-	encoded    int
-	nullsUnfit bool
+	steps                 []plan.Step
+	encoded               int
+	nullsUnfit, setsAside bool
 }
 
 // compared returns the type of the values that are digested.
@@ -45,9 +46,12 @@ func sourceEnd(d plan.Decision) end {
 		}
 	}
 	e.steps = d.Steps[:e.encoded]
-	// What travels in the system's own encoding always fits. Here it is read in its logical form.
-	if d.NullsUnfit() && d.Verdict == types.Lossy && d.Read.Kind == d.Source.Type.Kind {
-		e.steps, e.nullsUnfit = d.Steps, true
+	// What travels in the system's own encoding has no steps for the logical form in which it is read here.
+	if d.Read.Kind == d.Source.Type.Kind {
+		e.nullsUnfit = d.Verdict == types.Lossy
+		if e.setsAside = d.Verdict == types.Guarded && d.Rule.Enforcement == manifest.Quarantine; e.nullsUnfit || e.setsAside {
+			e.steps = d.Steps
+		}
 	}
 	return e
 }
@@ -99,20 +103,6 @@ func checkDecisions(table *plan.Table) error {
 	for _, d := range table.Decisions {
 		if d.Target.Type.Kind == 0 && d.Source.Type.Vendor == nil {
 			return fault.Refuse("column %q: %s", d.Source.Name, d.Reason).Fix("Leave it out with --exclude-columns, or state what the copy stated.")
-		}
-	}
-	return nil
-}
-
-// chooseKey returns the positions of the columns that identify a row: the first of the keys that is compared whole.
-func chooseKey(columns []column, keys ...[]string) []int {
-	for _, key := range keys {
-		at := make([]int, len(key))
-		for i, name := range key {
-			at[i] = slices.IndexFunc(columns, func(c column) bool { return c.name == name })
-		}
-		if len(at) > 0 && !slices.Contains(at, -1) {
-			return at
 		}
 	}
 	return nil

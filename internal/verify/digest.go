@@ -95,7 +95,7 @@ func (c *columnDigester) digest(cells []uint64, batch *vector.Batch) {
 		expected = nullDigest
 	}
 	for _, unfit := range c.unfit {
-		if !c.isUnfit[unfit.Row] && !unfit.Why.IsNull() {
+		if !c.isUnfit[unfit.Row] && (c.setsAside || !unfit.Why.IsNull()) {
 			c.isUnfit[unfit.Row], cells[unfit.Row] = true, expected
 			c.lost++
 		}

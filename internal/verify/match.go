@@ -21,6 +21,8 @@ type matcher struct {
 	sample  [2]suspect
 	// waiting holds the current key's unmatched rows, which are all of one side.
 	waiting []unmatched
+	// hasKey says which sides have the current key at all.
+	hasKey [2]bool
 	// shown counts the rows that have become examples.
 	shown map[report.DifferenceKind]int
 }
@@ -38,6 +40,7 @@ func (m *matcher) take(at rank, row suspect) {
 		m.endKey()
 	}
 	m.at, m.sample[row.side()] = at, append(m.sample[row.side()][:0], row...)
+	m.hasKey[row.side()] = true
 	if row.side() == source {
 		m.surplus++
 	} else {
@@ -87,29 +90,50 @@ func (m *matcher) endKey() {
 	for _, left := range m.waiting {
 		m.alone(left)
 	}
-	m.waiting = m.waiting[:0]
+	m.waiting, m.hasKey = m.waiting[:0], [2]bool{}
 }
 
 func (m *matcher) alone(left unmatched) {
-	kind, count := report.MissingRow, &m.result.Missing
-	switch {
-	case left.row.pending():
-		m.result.Pending += left.copies
-		return
-	case left.row.side() == target && m.retains:
-		m.result.Retained += left.copies
-		return
-	case left.row.side() == target:
-		kind, count = report.ExtraRow, &m.result.Extra
+	count := func(total *int64, kind report.DifferenceKind) {
+		*total += left.copies
+		if values := m.example(kind, left.row); values != nil {
+			m.result.Examples = append(m.result.Examples, report.Difference{Kind: kind, Key: m.showKey(values)})
+		}
 	}
-	*count += left.copies
-	if values := m.example(kind, left.row); values != nil {
-		m.result.Examples = append(m.result.Examples, report.Difference{Kind: kind, Key: m.showKey(values)})
+	switch row := left.row; {
+	case row.side() == target && m.claim.Retains && !m.hasKey[source]:
+		m.result.Retained += left.copies
+	case row.side() == target:
+		count(&m.result.Extra, report.ExtraRow)
+	case row.standing() == leaving:
+	case m.standsAside(row):
+		m.result.Quarantined += left.copies
+	case m.claim.Supersedes && m.hasKey[target]:
+		m.result.Superseded += left.copies
+	case row.standing() == pending:
+		m.result.Pending += left.copies
+	default:
+		count(&m.result.Missing, report.MissingRow)
 	}
 }
 
+func (m *matcher) standsAside(row suspect) bool {
+	for i := 0; m.quarantines && i < len(m.columns); i++ {
+		if row.cell(i) == unfitDigest {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *matcher) changed(pair [2]suspect, copies int64) {
-	if pair[source].pending() {
+	// A target's row with the source's own cursor is no older version, so no watermark excuses it.
+	isOlder := m.cursor < 0 || pair[source].cell(m.cursor) != pair[target].cell(m.cursor)
+	switch {
+	case m.keepsRows && m.standsAside(pair[source]):
+		m.result.Quarantined += copies
+		return
+	case pair[source].standing() != settled && isOlder:
 		m.result.Pending += copies
 		return
 	}
@@ -135,7 +159,7 @@ func (m *matcher) changed(pair [2]suspect, copies int64) {
 
 // example returns a row's values if it is to be an example.
 func (m *matcher) example(kind report.DifferenceKind, row suspect) []string {
-	if m.shown[kind] >= m.examples {
+	if m.shown[kind] >= m.Examples {
 		return nil
 	}
 	values := row.values(len(m.columns))

@@ -57,7 +57,7 @@ func TestMatcherCountsAsMultisetsDo(t *testing.T) {
 			want = [3]int64{want[0] + missing - changed, want[1] + extra - changed, want[2] + changed}
 		}
 		result := report.Comparison{ChangedByColumn: map[string]int64{}}
-		m := matcher{comparison: &comparison{columns: []column{{name: "v"}}, result: &result}}
+		m := matcher{comparison: &comparison{verifier: new(verifier), cursor: -1, columns: []column{{name: "v"}}, result: &result}}
 		_ = s.each(func(at rank, body []byte) error { m.take(at, body); return nil })
 		m.finish()
 		if got := [3]int64{result.Missing, result.Extra, result.Changed}; got != want || result.ChangedByColumn["v"] != want[2] {

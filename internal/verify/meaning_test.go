@@ -180,7 +180,7 @@ func mixedLane(t testing.TB, rows int) (tallyLane, *vector.Batch) {
 		columns = append(columns, column{meaning: meaningOf([]types.Type{from.Type, logical(t, c[1])}), ends: [2]end{{read: from}}})
 		batch.Columns = append(batch.Columns, vectorOf(from.Type, strings.Split(strings.Repeat("|"+c[2], rows), "|")[1:]...))
 	}
-	return tallyLane{newDigester(columns, []int{0}, source, read), new(tally), nil}, batch
+	return tallyLane{newDigester(columns, []int{0}, source, read), settled, new(tally), nil}, batch
 }
 
 func TestDigestsAllocateNothing(t *testing.T) {

@@ -32,8 +32,9 @@ type spool struct {
 
 // reel is the batches of one lane.
 type reel struct {
-	spool *spool
-	file  tempFile
+	spool    *spool
+	standing standing
+	file     tempFile
 	// size is what the reel has taken of the room.
 	size    int64
 	batches int
@@ -49,8 +50,8 @@ func spoolFolder() string {
 	return "/var/tmp"
 }
 
-func (s *spool) newReel() *reel {
-	r := &reel{spool: s}
+func (s *spool) newReel(rows standing) *reel {
+	r := &reel{spool: s, standing: rows}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.reels = append(s.reels, r)
@@ -144,10 +145,11 @@ func readExtras(v *vector.Vector, data []byte) {
 }
 
 // replay gives each reel's batches to a lane of its own.
-func (s *spool) replay(ctx context.Context, columns []types.Type, newLane func() engine.Lane) error {
+func (s *spool) replay(ctx context.Context, columns []types.Type, lanes int, newLane func(standing) engine.Lane) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(lanes)
 	for _, r := range s.reels {
-		group.Go(func() error { return r.replay(ctx, vector.NewBatch(columns), newLane()) })
+		group.Go(func() error { return r.replay(ctx, vector.NewBatch(columns), newLane(r.standing)) })
 	}
 	return group.Wait()
 }

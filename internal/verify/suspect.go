@@ -7,14 +7,14 @@ import (
 	"github.com/intact-el/intact/internal/vector"
 )
 
-// suspect is a row of a bucket that differs: its side, whether it is pending, the digest
+// suspect is a row of a bucket that differs: its side, its standing, the digest
 // of each value, and then, if its bucket is shown, each value's length and text.
 type suspect []byte
 
 const suspectHeader = 2
 
-func (s suspect) side() side    { return side(s[0]) }
-func (s suspect) pending() bool { return s[1] != 0 }
+func (s suspect) side() side         { return side(s[0]) }
+func (s suspect) standing() standing { return standing(s[1]) }
 
 func (s suspect) cell(column int) uint64 {
 	return binary.LittleEndian.Uint64(s[suspectHeader+8*column:])
@@ -41,8 +41,7 @@ type suspectLane struct {
 	*digester
 	side     side
 	suspects *suspects
-	// isPending is nil unless the side has rows that no run has been meant to load yet.
-	isPending func(batch *vector.Batch, row int) bool
+	standing standing
 
 	picked *vector.Batch
 	// byColumn holds the digests of picked, one column after another.
@@ -82,10 +81,7 @@ func (l *suspectLane) Consume(batch *vector.Batch) error {
 const largestKept = 1 << 20
 
 func (l *suspectLane) encode(row int, interest interest) suspect {
-	body := append(l.body[:0], byte(l.side), 0)
-	if l.isPending != nil && l.isPending(l.picked, row) {
-		body[1] = 1
-	}
+	body := append(l.body[:0], byte(l.side), byte(l.standing))
 	for i := range l.columns {
 		body = binary.LittleEndian.AppendUint64(body, l.byColumn[i*l.picked.Rows+row])
 	}

@@ -32,7 +32,8 @@ type bucket struct {
 // tallyLane takes the first look at a side.
 type tallyLane struct {
 	*digester
-	tally *tally
+	standing standing
+	tally    *tally
 	// reel is nil where there will be no second look.
 	reel *reel
 }
@@ -48,7 +49,9 @@ func (l tallyLane) Consume(batch *vector.Batch) error {
 		b := &l.tally.buckets[bucketOf(key)]
 		b.rows, b.sum = b.rows+1, b.sum+rows[i]
 	}
-	l.tally.rows += int64(batch.Rows)
+	if l.standing != leaving {
+		l.tally.rows += int64(batch.Rows)
+	}
 	return nil
 }
 

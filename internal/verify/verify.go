@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/engine"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/types"
@@ -39,7 +41,7 @@ type verifier struct {
 	Options
 	session   *engine.Session
 	targets   connector.Source
-	spoolRoom *atomic.Int64
+	spoolRoom atomic.Int64
 }
 
 // Tables compares planned tables with their targets. It changes nothing, and closes the session's sink.
@@ -49,7 +51,7 @@ func Tables(ctx context.Context, session *engine.Session, tables []*engine.Table
 		return report.Verification{}, err
 	}
 	defer targets.Close()
-	v := verifier{options, session, targets, new(atomic.Int64)}
+	v := &verifier{Options: options, session: session, targets: targets}
 	v.spoolRoom.Store(options.Spool)
 	results := make([]report.Comparison, len(tables))
 	most, _ := session.Budget()
@@ -74,7 +76,7 @@ func Tables(ctx context.Context, session *engine.Session, tables []*engine.Table
 	return report.Verification{Tables: results}, context.Cause(ctx)
 }
 
-func (v verifier) table(ctx context.Context, t *engine.Table, lanes int) report.Comparison {
+func (v *verifier) table(ctx context.Context, t *engine.Table, lanes int) report.Comparison {
 	ctx, cancel := engine.WithTimeout(ctx, t.Job.Timeout)
 	defer cancel()
 	started := time.Now()
@@ -115,71 +117,111 @@ func wholeSource(t *engine.Table) connector.Selection {
 	return connector.Selection{Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared}
 }
 
-func (v verifier) compare(ctx context.Context, t *engine.Table, table *plan.Table, lanes int, result *report.Comparison) error {
+func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Table, lanes int, result *report.Comparison) error {
 	if err := checkDecisions(table); err != nil {
 		return err
 	}
-	from := reading{v.session.Source, connector.Read{Selection: wholeSource(t), Table: table.Source, Readers: lanes}}
-	if table.Existing == nil {
-		result.Schema = append(result.Schema, "the target does not exist")
-		return v.countMissing(ctx, from, table.Decisions[0].Source, result)
-	}
-	selection := connector.Selection{Table: t.Target, Declared: declaredTypes(table.Existing.Columns)}
-	described, err := v.targets.Describe(ctx, selection)
+	claim, cursor, err := claimOf(v.session, t, table)
 	if err != nil {
-		return fmt.Errorf("describe the target: %w", err)
-	}
-	columns, differences := pairColumns(table, described.Columns)
-	if result.Schema = append(result.Schema, differences...); len(columns) == 0 {
-		return nil
+		return err
 	}
 	most, memory := v.session.Budget()
 	c := &comparison{
-		session: v.session, columns: columns, key: chooseKey(columns, table.Load.Key, table.Existing.Key),
-		examples: v.Examples, sortMemory: memory / sortShare * lanes / most, spoolRoom: v.spoolRoom, result: result,
-		sides: [2]reading{
-			source: from,
-			target: {v.targets, connector.Read{Selection: selection, Table: described, Readers: min(lanes, v.session.Readers(described))}},
-		},
+		verifier: v, claim: claim, quarantines: t.Job.Contract.Enforcement == manifest.Quarantine, keepsRows: table.KeepsRows,
+		sortMemory: memory / sortShare * lanes / most, result: result,
 	}
-	for s := range c.sides {
-		for _, column := range columns {
-			if read := &c.sides[s].Columns; read.Index(column.ends[s].read.Name) < 0 {
-				*read = append(*read, column.ends[s].read)
-			}
-		}
+	from := &c.sides[source]
+	from.system, from.Read = v.session.Source, connector.Read{Selection: wholeSource(t), Table: table.Source, Readers: lanes}
+	if from.passes, err = sourcePasses(from.system, t.Job.Where, claim); err != nil {
+		return err
 	}
-	bySortKey := c.key == nil
-	if bySortKey {
-		c.key = chooseKey(columns, table.TargetNames(table.Source.Order), described.Order)
+	if table.Existing == nil {
+		result.Schema = append(result.Schema, "the target does not exist")
+		return c.countMissing(ctx, table.Decisions[0].Source)
 	}
-	for _, i := range c.key {
-		result.Key = append(result.Key, columns[i].name)
+	if err := c.describeTarget(ctx, table); err != nil {
+		return err
 	}
-	for _, column := range table.Existing.Columns {
-		if column.Generated && table.Source.Columns.Index(column.Name) >= 0 {
-			result.Notes = append(result.Notes, fmt.Sprintf("Column %q is not compared: the target computes it.", column.Name))
-		}
+	if c.pair(table); len(c.columns) == 0 {
+		return nil
+	}
+	c.cursor = slices.IndexFunc(c.columns, func(c column) bool { return c.name == cursor })
+	hasKey := c.chooseKey(claim.Key, table.Load.Key, table.Existing.Key)
+	if !hasKey && !claim.Retains {
+		c.chooseKey(table.TargetNames(table.Source.Order), c.sides[target].Table.Order)
 	}
 	if err := c.run(ctx); err != nil {
 		return err
 	}
 	switch {
 	case c.key == nil && result.Missing > 0 && result.Extra > 0:
-		result.Notes = append(result.Notes, "With no key, a changed row counts as one missing and one extra. To pair them, name a key with --unique-key.")
-	case bySortKey && result.Changed > 0:
-		result.Notes = append(result.Notes, "Rows are paired by the sort key, which may not be unique. To pair them by another, name it with --unique-key.")
+		c.note("With no key, a changed row counts as one missing and one extra. To pair them, name a key with --unique-key.")
+	case !hasKey && result.Changed > 0:
+		c.note("Rows are paired by the sort key, which may not be unique. To pair them by another, name it with --unique-key.")
+	case result.Extra > 0 && t.Job.Strategy == manifest.Merge && !claim.Retains:
+		c.note("A merge keeps rows that the source has deleted. State delete_policy: ignore to accept them, or remove them with snapshot_reconciliation.")
 	}
 	return nil
 }
 
-// countMissing counts the rows of a source, by one of its columns, as missing.
-func (v verifier) countMissing(ctx context.Context, from reading, by connector.Column, result *report.Comparison) error {
-	from.Columns = connector.Columns{by}
-	c, all := comparison{session: v.session, sides: [2]reading{source: from}}, new(tally)
-	err := c.read(ctx, source, func() engine.Lane { return tallyLane{digester: c.newDigester(source), tally: all} })
-	result.RowsSource, result.Missing = all.rows, all.rows
+func (c *comparison) note(format string, args ...any) {
+	c.result.Notes = append(c.result.Notes, fmt.Sprintf(format, args...))
+}
+
+// countMissing counts the rows of the source, by one of its columns, as missing.
+func (c *comparison) countMissing(ctx context.Context, by connector.Column) error {
+	c.sides[source].Columns = connector.Columns{by}
+	all := new(tally)
+	err := c.read(ctx, source, func(rows standing) engine.Lane { return tallyLane{c.newDigester(source), rows, all, nil} })
+	c.result.RowsSource, c.result.Missing = all.rows, all.rows
 	return err
+}
+
+func (c *comparison) describeTarget(ctx context.Context, table *plan.Table) (err error) {
+	to := &c.sides[target]
+	to.system, to.Selection = c.targets, connector.Selection{Table: table.Load.Target, Declared: declaredTypes(table.Existing.Columns)}
+	if to.Where, err = narrow(to.system, "", c.claim.Target); err != nil {
+		return err
+	}
+	if to.Table, err = to.system.Describe(ctx, to.Selection); err != nil {
+		return fmt.Errorf("describe the target: %w", err)
+	}
+	to.passes, to.Readers = []pass{{where: to.Where}}, min(c.sides[source].Readers, c.session.Readers(to.Table))
+	return nil
+}
+
+// pair settles which columns are compared, and so read.
+func (c *comparison) pair(table *plan.Table) {
+	var differences []string
+	c.columns, differences = pairColumns(table, c.sides[target].Table.Columns)
+	c.result.Schema = append(c.result.Schema, differences...)
+	for s := range c.sides {
+		for _, column := range c.columns {
+			if read := &c.sides[s].Columns; read.Index(column.ends[s].read.Name) < 0 {
+				*read = append(*read, column.ends[s].read)
+			}
+		}
+	}
+	for _, column := range table.Existing.Columns {
+		if column.Generated && table.Source.Columns.Index(column.Name) >= 0 {
+			c.note("Column %q is not compared: the target computes it.", column.Name)
+		}
+	}
+}
+
+// chooseKey has rows identified by the first of the keys that is compared whole, and reports whether one is.
+func (c *comparison) chooseKey(keys ...[]string) bool {
+	for _, key := range keys {
+		at := make([]int, len(key))
+		for i, name := range key {
+			at[i] = slices.IndexFunc(c.columns, func(c column) bool { return c.name == name })
+		}
+		if len(at) > 0 && !slices.Contains(at, -1) {
+			c.key, c.result.Key = at, key
+			return true
+		}
+	}
+	return false
 }
 
 // declaredTypes keeps a target that has no types of its own, such as a file, from being read in inferred ones.

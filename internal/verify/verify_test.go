@@ -26,7 +26,7 @@ func intact(t *testing.T, wantCode int, args ...string) string {
 	return stdout.String()
 }
 
-func verify(t *testing.T, wantCode int, args ...string) report.Comparison {
+func compare(t *testing.T, wantCode int, args ...string) report.Comparison {
 	t.Helper()
 	var result report.Verification
 	if err := json.Unmarshal([]byte(intact(t, wantCode, append([]string{"verify", "--format", "json"}, args...)...)), &result); err != nil {
@@ -53,7 +53,7 @@ func orders(t *testing.T, rows int, key string) *testbed.DB {
 	return db
 }
 
-func manifest(t *testing.T, from, to, table string) string {
+func writeManifest(t *testing.T, from, to, table string) string {
 	path := filepath.Join(t.TempDir(), "intact.yaml")
 	if err := os.WriteFile(path, fmt.Appendf(nil, "source: {url: %q}\nsink: {url: %q}\ntables:\n  - %s\n", from, to, table), 0o600); err != nil {
 		t.Fatal(err)
@@ -70,7 +70,7 @@ func TestFindsADigitASwapADuplicateAndAGap(t *testing.T) {
 		ALTER TABLE orders UPDATE total = if(id = 777, toDecimal64('777.26', 2), total), note = multiIf(id = 10, 'note 20', id = 20, 'note 10', note) WHERE 1;
 		ALTER TABLE orders DELETE WHERE id = 5;
 		INSERT INTO orders SELECT * FROM orders WHERE id = 59999`)
-	got := verify(t, 3, from.URL, to.URL)
+	got := compare(t, 3, from.URL, to.URL)
 	expect(t, counts(got), "60000:60000 missing 1 extra 1 changed 3 pending 0")
 	expect(t, got.ChangedByColumn, map[string]int64{"total": 1, "note": 2})
 	expect(t, got.Examples, []report.Difference{
@@ -81,7 +81,7 @@ func TestFindsADigitASwapADuplicateAndAGap(t *testing.T) {
 		{Kind: "missing", Key: "id = 5"},
 	})
 	for _, spool := range []string{"0", "3MiB"} { // none, and less than both sides need
-		expect(t, verify(t, 3, from.URL, to.URL, "--spool", spool).Examples, got.Examples)
+		expect(t, compare(t, 3, from.URL, to.URL, "--spool", spool).Examples, got.Examples)
 	}
 	if out := intact(t, 3, "verify", from.URL, to.URL, "--format", "md"); !strings.Contains(out, "| changed | id = 777 | total | 777.25 | 777.26 |") {
 		t.Errorf("no example in:\n%s", out)
@@ -93,17 +93,17 @@ func TestWithoutAKeyRowsAreAMultiset(t *testing.T) {
 	from.Exec(t, "INSERT INTO orders SELECT * FROM orders")
 	intact(t, 0, "copy", from.URL, to.URL, "--verify")
 	to.Exec(t, "INSERT INTO orders SELECT * FROM orders WHERE id = 1; UPDATE orders SET note = NULL WHERE id = 2")
-	got := verify(t, 3, from.URL, to.URL)
+	got := compare(t, 3, from.URL, to.URL)
 	expect(t, counts(got), "6:8 missing 2 extra 4 changed 0 pending 0")
 	expect(t, got.Examples[2], report.Difference{Kind: "missing", Key: `id = 2, total = 2.25, note = "note 2", day = 1955-05-07`})
-	expect(t, counts(verify(t, 3, from.URL, to.URL, "--unique-key", "id")), "6:8 missing 0 extra 2 changed 2 pending 0")
+	expect(t, counts(compare(t, 3, from.URL, to.URL, "--unique-key", "id")), "6:8 missing 0 extra 2 changed 2 pending 0")
 }
 
 func TestCountsAreCompleteWhenEveryRowDiffers(t *testing.T) {
 	from, to := orders(t, 40_000, "PRIMARY KEY"), testbed.SQLite(t)
 	intact(t, 0, "copy", from.URL, to.URL)
 	to.Exec(t, "UPDATE orders SET note = upper(note); DELETE FROM orders WHERE id = 31337")
-	got := verify(t, 3, from.URL, to.URL, "--memory", "32MiB", "--examples", "2")
+	got := compare(t, 3, from.URL, to.URL, "--memory", "32MiB", "--examples", "2")
 	expect(t, counts(got), "40000:39999 missing 1 extra 0 changed 39999 pending 0")
 	expect(t, got.ChangedByColumn, map[string]int64{"note": 39_999})
 	expect(t, got.Examples[2:], []report.Difference{{Kind: "missing", Key: "id = 31337"}})
@@ -113,7 +113,7 @@ func TestRespectsWhatTheManifestDeclares(t *testing.T) {
 	from, to := testbed.SQLite(t), testbed.ClickHouse(t)
 	from.Exec(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, price TEXT, day DATE, raw BLOB, at DATETIME(0), secret TEXT);
 		INSERT INTO t VALUES (1, '1.5', '9999-12-31', x'00ff', '2021-06-01 09:00:00', 'a'), (2, NULL, '1955-05-05', NULL, NULL, 'b'), (3, 'left out', NULL, NULL, NULL, 'c')`)
-	file := manifest(t, from.URL, to.URL, `{name: t, into: u, where: id < 3, rename: {id: nr}, exclude_columns: [secret], schema_contract: {columns: {
+	file := writeManifest(t, from.URL, to.URL, `{name: t, into: u, where: id < 3, rename: {id: nr}, exclude_columns: [secret], schema_contract: {columns: {
       price: {type: "decimal(9,2)"}, day: {on_unfit: "null"}, raw: {binary_encoding: hex},
       at: {temporal: {naive_timestamp: {mode: utc_instant, timezone: Europe/Berlin}}}}}}`)
 	var run report.Run
@@ -123,7 +123,7 @@ func TestRespectsWhatTheManifestDeclares(t *testing.T) {
 	expect(t, run.Tables[0].Verification.DeclaredLosses, map[string]int64{"day": 1})
 
 	to.Exec(t, "ALTER TABLE u UPDATE day = if(nr = 1, toDate32('2299-12-31'), NULL) WHERE 1 SETTINGS mutations_sync = 1")
-	expect(t, verify(t, 3, file, "--table", "t").Examples, []report.Difference{
+	expect(t, compare(t, 3, file, "--table", "t").Examples, []report.Difference{
 		{Kind: "changed", Key: "nr = 1", Column: "day", Source: "NULL, the declared loss of 9999-12-31", Target: "2299-12-31"},
 		{Kind: "changed", Key: "nr = 2", Column: "day", Source: "1955-05-05", Target: "NULL"},
 	})
@@ -133,17 +133,17 @@ func TestRespectsWhatTheManifestDeclares(t *testing.T) {
 func TestWhatWouldStopARunDoesNotStopVerify(t *testing.T) {
 	from, to := orders(t, 2, "PRIMARY KEY"), testbed.SQLite(t)
 	to.Exec(t, "CREATE TABLE other (id INTEGER)")
-	got := verify(t, 3, from.URL, to.URL)
+	got := compare(t, 3, from.URL, to.URL)
 	expect(t, got.Findings(), "the target does not exist, 2 missing rows")
 
 	to.Exec(t, `CREATE TABLE orders (id INTEGER, total TEXT, day UUID, own TEXT NOT NULL);
 		INSERT INTO orders VALUES (2, '2.250', NULL, ''), (1, '1.2', NULL, '')`)
 	intact(t, 2, "copy", from.URL, to.URL)
-	got = verify(t, 3, from.URL, to.URL)
+	got = compare(t, 3, from.URL, to.URL)
 	expect(t, got.Schema, []string{`the target has no column "note"`, `the target has "day" as UUID (no conversion from date to uuid keeps a value's meaning)`})
 	expect(t, got.Examples, []report.Difference{{Kind: "changed", Key: "id = 1", Column: "total", Source: "1.25", Target: `"1.2"`}})
-	verify(t, 0, from.URL, to.URL, "--columns", "id")
-	verify(t, 2, from.URL, from.URL)
+	compare(t, 0, from.URL, to.URL, "--columns", "id")
+	compare(t, 2, from.URL, from.URL)
 }
 
 func TestMarksAndOffsetsAreCompared(t *testing.T) {
@@ -151,7 +151,7 @@ func TestMarksAndOffsetsAreCompared(t *testing.T) {
 	const table = "CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIMEOFFSET(0), day DATE); INSERT INTO t VALUES (1, NULL, 'never'), "
 	from.Exec(t, table+"(2, '2021-06-01 09:00:00-09:30', 'soon')")
 	to.Exec(t, table+"(2, '2021-06-01 18:30:00+00:00', 'late')")
-	expect(t, verify(t, 3, from.URL, to.URL).Examples, []report.Difference{
+	expect(t, compare(t, 3, from.URL, to.URL).Examples, []report.Difference{
 		{Kind: "changed", Key: "id = 2", Column: "at", Source: "2021-06-01 09:00:00-09:30", Target: "2021-06-01 18:30:00+00:00"},
 		{Kind: "changed", Key: "id = 2", Column: "day", Source: `"soon"`, Target: `"late"`},
 	})
@@ -163,5 +163,5 @@ func TestVerifiesAFileWhoseTypesWidenLate(t *testing.T) {
 		t.Fatal(err)
 	}
 	to.Exec(t, "CREATE TABLE codes (code TEXT); INSERT INTO codes SELECT '5' FROM generate_series(1, 700000); INSERT INTO codes VALUES ('42')")
-	expect(t, verify(t, 3, path, to.URL).Examples, []report.Difference{{Kind: "extra", Key: `code = "42"`}, {Kind: "missing", Key: `code = "0042"`}})
+	expect(t, compare(t, 3, path, to.URL).Examples, []report.Difference{{Kind: "extra", Key: `code = "42"`}, {Kind: "missing", Key: `code = "0042"`}})
 }
