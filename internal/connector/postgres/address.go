@@ -26,7 +26,7 @@ var (
 		"application_name", "options", "search_path", "role",
 	}
 	// settingOptions replace what intact sets in each transaction.
-	settingOptions = []string{"statement_timeout", "lock_timeout", "row_security", "timezone", "maintenance_work_mem"}
+	settingOptions = []string{"statement_timeout", "lock_timeout", "row_security", "timezone", "maintenance_work_mem", "default_toast_compression"}
 	// idleOptions tune other clients, and change nothing here.
 	idleOptions = []string{
 		"client_encoding", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",

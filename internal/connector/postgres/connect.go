@@ -51,7 +51,7 @@ type facts struct {
 	Schema     string
 	MoneyScale int
 	Encoding   string
-	Linux      bool
+	Linux, LZ4 bool
 }
 
 const factsQuery = `SELECT json_build_object(
@@ -60,7 +60,8 @@ const factsQuery = `SELECT json_build_object(
   'Schema', current_schema(),
   'MoneyScale', scale('0'::money::numeric),
   'Encoding', getdatabaseencoding(),
-  'Linux', strpos(version(), 'linux') > 0)`
+  'Linux', strpos(version(), 'linux') > 0,
+  'LZ4', (SELECT 'lz4' = ANY (enumvals) FROM pg_settings WHERE name = 'default_toast_compression'))`
 
 func open(ctx context.Context, config connector.Config, connections int) (*server, error) {
 	login, stated, err := parseAddress(config)
@@ -101,6 +102,9 @@ func (s *server) newPrelude() string {
 	}
 	if s.Version >= 14_0000 && s.Linux { // so that a killed run's statement ends too
 		settings["client_connection_check_interval"] = "1s"
+	}
+	if s.LZ4 { // the other method takes most of the server's time on large values
+		settings["default_toast_compression"] = "lz4"
 	}
 	if s.Version >= 17_0000 {
 		settings["transaction_timeout"] = "0"

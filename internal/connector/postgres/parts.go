@@ -27,7 +27,7 @@ type heap struct {
 
 type heaps []heap
 
-const heapsQuery = `WITH RECURSIVE tree (id) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = id)
+const heapsQuery = `WITH RECURSIVE tree (id) AS (SELECT $1::text::regclass::oid UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = id)
 SELECT (
   SELECT json_agg(json_build_object(
     'OID', oid::int8, 'Rows', reltuples, 'Bytes', pg_table_size(oid),
@@ -35,8 +35,9 @@ SELECT (
     'Ordinary', relam = 2))
   FROM pg_class WHERE oid = ANY (ARRAY(SELECT id FROM tree)) AND relkind <> 'p')`
 
-func fetchHeaps(ctx context.Context, c *session, oid uint32) (all heaps, err error) {
-	err = c.fetch(ctx, &all, heapsQuery, fmt.Sprint(oid))
+// fetchHeaps goes by name, which under a lock is the table that will be read.
+func fetchHeaps(ctx context.Context, c *session, table string) (all heaps, err error) {
+	err = c.fetch(ctx, &all, heapsQuery, table)
 	return all, err
 }
 

@@ -61,7 +61,7 @@ func (s *snapshot) open(ctx context.Context, read connector.Read) error {
 	if err := leader.exec(ctx, s.begin(d, "")+"SELECT"); err != nil || s.why != "" || read.Readers < 2 {
 		return err
 	}
-	heaps, err := fetchHeaps(ctx, leader, d.OID)
+	heaps, err := fetchHeaps(ctx, leader, s.source.table(s.selection.Table))
 	if s.why = heaps.whySerial(); err != nil || s.why != "" {
 		return err
 	}

@@ -66,7 +66,7 @@ func (s source) Describe(ctx context.Context, selection connector.Selection) (ta
 		if _, err := s.probe(ctx, c, selection, ""); err != nil || !d.isStored() {
 			return err
 		}
-		heaps, err := fetchHeaps(ctx, c, d.OID)
+		heaps, err := fetchHeaps(ctx, c, s.table(selection.Table))
 		table.Rows, table.Bytes = heaps.rows(), heaps.bytes()
 		if table.Serial == "" {
 			table.Serial = heaps.whySerial()
