@@ -15,7 +15,7 @@ func warning(check, detail, remedy string) connector.Finding {
 // diagnose reports the version and TLS, and then what a role's own checks find.
 func (p *pool) diagnose(ctx context.Context, checks func(*conn) []connector.Finding) (findings []connector.Finding) {
 	err := p.with(ctx, func(c *conn) error {
-		findings = append([]connector.Finding{connector.FindingOf("version", c.server.release.String(), nil), p.checkTLS(c)}, checks(c)...)
+		findings = append([]connector.Finding{connector.FindingOf("version", c.server.String(), nil), p.checkTLS(c)}, checks(c)...)
 		return nil
 	})
 	if err != nil {

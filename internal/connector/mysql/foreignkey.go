@@ -53,6 +53,20 @@ func (c *conn) foreignKeys(conditions ...string) (keys []foreignKey, err error) 
 	return keys, err
 }
 
+// foreignKeysNear returns the keys of a table and of those that point to it, by look-ups that MySQL's catalog has indexes for.
+func (c *conn) foreignKeysNear(table connector.TableName) ([]foreignKey, error) {
+	children, err := c.query("SELECT DISTINCT CONSTRAINT_SCHEMA, TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE " +
+		whereTable("UNIQUE_CONSTRAINT_SCHEMA", "REFERENCED_TABLE_NAME", table))
+	if err != nil {
+		return nil, err
+	}
+	conditions := []string{whereTable("TABLE_SCHEMA", "TABLE_NAME", table)}
+	for _, child := range children.rows {
+		conditions = append(conditions, whereTable("TABLE_SCHEMA", "TABLE_NAME", connector.TableName{Schema: child.text(0), Name: child.text(1)}))
+	}
+	return c.foreignKeys(conditions...)
+}
+
 // foreignKeyScan serves MariaDB and MySQL 5.7, which open every table to find the keys that point to one.
 // A run of many tables reuses a scan for a while, or its time would grow with the square of their number.
 type foreignKeyScan struct {
@@ -86,7 +100,7 @@ func (s *sink) findForeignKeys(c *conn, target *connector.Target) (err error) {
 	name := s.qualified(target.Name)
 	var keys []foreignKey
 	if c.server.mysqlSince(8) {
-		keys, err = c.foreignKeys(whereTable("TABLE_SCHEMA", "TABLE_NAME", name), whereTable("REFERENCED_TABLE_SCHEMA", "REFERENCED_TABLE_NAME", name))
+		keys, err = c.foreignKeysNear(name)
 	} else {
 		keys, err = s.foreignKeys.all(c)
 	}

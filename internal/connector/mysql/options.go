@@ -46,7 +46,7 @@ type options struct {
 	timeout                  time.Duration
 	tlsMode                  tlsMode
 	caFile, certFile         string
-	keyFile                  string
+	keyFile, socket          string
 	// insertsOnly keeps a sink from using LOAD DATA.
 	insertsOnly bool
 }
@@ -64,11 +64,10 @@ func (o *options) setters() map[string]func(string) error {
 	text := func(field *string) func(string) error {
 		return func(value string) error { *field = value; return nil }
 	}
-	socket := func(path string) error { o.network, o.address = "unix", path; return nil }
 	return map[string]func(string) error{
 		"ssl-mode": o.setTLSMode, "tls": o.setTLSMode, "ssl": o.setUseSSL, "useSSL": o.setUseSSL,
 		"ssl-ca": text(&o.caFile), "sslrootcert": text(&o.caFile), "ssl-cert": text(&o.certFile), "ssl-key": text(&o.keyFile),
-		"socket": socket, "unix_socket": socket, "user": text(&o.user), "password": text(&o.password),
+		"socket": text(&o.socket), "unix_socket": text(&o.socket), "user": text(&o.user), "password": text(&o.password),
 		"connect_timeout": o.setTimeout, "timeout": o.setTimeout, "local_infile": o.setLocalInfile,
 	}
 }
@@ -138,8 +137,11 @@ func parseOptions(address connector.Address) (options, error) {
 				Fix("The options are: %s.", strings.Join(names, ", "))
 		}
 	}
+	if o.socket != "" {
+		o.network, o.address = "unix", o.socket
+	}
 	switch {
-	case o.network == "tcp" && o.host == "" || o.address == "":
+	case o.host == "" && o.socket == "":
 		return o, fault.Refuse("the address names no host").Fix(form)
 	case o.user == "":
 		return o, fault.Refuse("the address names no user").Fix(form)

@@ -132,13 +132,19 @@ func TestAHiddenForeignKeyUndoesTheSwap(t *testing.T) {
 		db.Exec(t, fmt.Sprintf(`CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); CREATE DATABASE %s;
 			CREATE TABLE %[1]s.child (id int, FOREIGN KEY (id) REFERENCES %s.t (id))`, hidden, db.Name))
 		t.Cleanup(func() { db.Exec(t, "DROP DATABASE "+hidden) })
-		_, url := db.account(t, "", "ALL")
+		user, url := db.account(t, "", "ALL")
 		s := newSink(t, url)
 		load := reload(t, s, "t", []string{"2"})
 		wantError(t, publish(t, s, load), "cannot see")
 		check(t, s.Apply(t.Context(), connector.DropStaging{Load: load}))
 		db.Exec(t, "INSERT INTO "+hidden+".child VALUES (1)")
 		equal(t, db.Query(t, "SELECT * FROM t; SHOW TABLES"), [][]string{{"1"}, {"t"}})
+
+		// With the remedy, the key is seen and checked.
+		db.Exec(t, "GRANT SELECT ON "+hidden+".child TO "+user)
+		s = newSink(t, url)
+		wantError(t, publish(t, s, reload(t, s, "t", []string{"2"})), "would break the foreign key")
+		check(t, publish(t, s, reload(t, s, "t", []string{"1"}, []string{"2"})))
 	})
 }
 
