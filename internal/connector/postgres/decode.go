@@ -8,6 +8,7 @@ import (
 
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
+	"github.com/intact-el/intact/internal/wkt"
 )
 
 // The OIDs of the types whose binary forms are read and written here.
@@ -37,10 +38,14 @@ const (
 
 // formatOf asks for text where that is the vector's layout, which also spares the server a copy.
 func formatOf(t types.Type) int16 {
-	if t.Kind == types.Text || t.Kind == types.JSON || t.Kind == types.Decimal && vector.Width(t) == 0 {
+	if t.Kind == types.Text && !isWKT(t) || t.Kind == types.JSON || t.Kind == types.Decimal && vector.Width(t) == 0 {
 		return pgproto3.TextFormat
 	}
 	return pgproto3.BinaryFormat
+}
+
+func isWKT(t types.Type) bool {
+	return t.Kind == types.Text && t.Vendor != nil && t.Vendor.Class == postGIS
 }
 
 // binaryOID returns the type whose binary form holds t, for the kinds that have only one.
@@ -98,6 +103,9 @@ func newDecoder(t types.Type, oid uint32) decoder {
 	if t.Kind == types.Decimal && oid == moneyOID {
 		return decodeMoney
 	}
+	if isWKT(t) {
+		return decodeGeometry
+	}
 	if want := binaryOID(t); want != 0 && want != oid {
 		return nil
 	}
@@ -122,6 +130,12 @@ func decodeBytes(v *vector.Vector, value []byte) bool {
 	v.Data = append(v.Data, value...)
 	v.EndValue()
 	return true
+}
+
+func decodeGeometry(v *vector.Vector, value []byte) (ok bool) {
+	v.Data, ok = wkt.Append(v.Data, value, 0)
+	v.EndValue()
+	return ok
 }
 
 func decodeFixed(v *vector.Vector, value []byte) bool {

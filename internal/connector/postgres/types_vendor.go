@@ -102,6 +102,9 @@ func knownExtension(extension string) types.Maker {
 	}
 }
 
+// postGIS is the vendor class of geometry and geography.
+const postGIS = "spatial"
+
 // extensionType is any base type that the catalog lacks.
 func extensionType(extension, name, native string, hasBinary bool) dataType {
 	t := literal("extension type", "its literal")
@@ -109,7 +112,7 @@ func extensionType(extension, name, native string, hasBinary bool) dataType {
 	case extension == "citext":
 		t.Closed, t.Verbatim, t.Vendor.Form = false, false, "its text"
 	case extension == "postgis" && (name == "geometry" || name == "geography"):
-		t.Vendor = &types.Vendor{Class: "spatial", Form: "hexadecimal EWKB, which holds its SRID", Workaround: "ST_AsEWKT(col)"}
+		t.Vendor = &types.Vendor{Class: postGIS, Form: "WKT with its SRID, such as SRID=4326;POINT(13.4 52.5)", Workaround: "ST_AsEWKT(col)"}
 	}
 	t.Verbatim = t.Verbatim && hasBinary
 	return dataType{Type: t.Named(system, native), textOnly: !hasBinary}
