@@ -125,3 +125,20 @@ func (Tied) isQuestion()       {}
 func (Greatest) isQuestion()   {}
 func (Partitions) isQuestion() {}
 func (Custom) isQuestion()     {}
+
+// RowsChangedBy returns the load of an Insert, TopUp, Upsert, Delete or Update.
+func RowsChangedBy(op Op) (Load, bool) {
+	switch op := op.(type) {
+	case Insert:
+		return op.Load, true
+	case TopUp:
+		return op.Load, true
+	case Upsert:
+		return op.Load, true
+	case Delete:
+		return op.Load, true
+	case Update:
+		return op.Load, true
+	}
+	return Load{}, false
+}

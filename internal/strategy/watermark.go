@@ -165,7 +165,7 @@ func (c *Course) since(from string) connector.Condition {
 	}
 	cursor := c.Cursor.Source
 	rows := connector.Or{connector.Compare{Column: cursor, Operator: connector.AtLeast, Value: from}}
-	if cursor.Type.Nullable || cursor.Type.Special.Has(types.ZeroDate) {
+	if cursor.Type.Nullable || cursor.Type.Special.Has(types.ZeroDate|types.Stray) {
 		rows = append(rows, connector.Unstamped{Column: cursor})
 	}
 	for _, d := range c.Table.Decisions {

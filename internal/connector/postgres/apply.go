@@ -21,8 +21,20 @@ const (
 
 func (s sink) Apply(ctx context.Context, ops ...connector.Op) error {
 	return s.with(ctx, func(c *session) error {
-		pending := []string{"BEGIN ISOLATION LEVEL READ COMMITTED", s.prelude}
+		pending := []string{"BEGIN ISOLATION LEVEL READ COMMITTED", s.prelude, preferIndexes}
+		var changed []connector.TableName
 		for _, op := range ops {
+			if load, ok := connector.RowsChangedBy(op); ok {
+				changed = append(changed, load.Target)
+			} else if alter, ok := op.(connector.Alter); ok {
+				if err := c.exec(ctx, strings.Join(pending, ";\n")); err != nil {
+					return err
+				}
+				if err := s.awaitReaders(ctx, c, []connector.TableName{alter.Load.Target}); err != nil {
+					return err
+				}
+				pending = nil
+			}
 			var statements []string
 			var err error
 			if refresh, ok := op.(connector.Refresh); ok {
@@ -38,6 +50,12 @@ func (s sink) Apply(ctx context.Context, ops ...connector.Op) error {
 		}
 		if err := c.exec(ctx, strings.Join(pending, ";\n")); err != nil {
 			return err
+		}
+		// A hold that has lasted also shows that no restart has emptied an unlogged staging table.
+		if len(changed) > 0 {
+			if err := s.holds.confirm(ctx, changed); err != nil {
+				return err
+			}
 		}
 		// Sent apart, so that a run that has been killed commits nothing.
 		return c.exec(ctx, "COMMIT")

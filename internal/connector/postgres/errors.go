@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -60,10 +62,15 @@ var adviceByState = map[string]advice{
 	"23514": {"a row breaks a constraint of the target", "Change the constraint, add the partition that the row needs, or leave the row out with where."},
 	"57P01": lostConnection,
 	"57P02": lostConnection,
+	"57P05": lostConnection,
+	"08006": lostConnection,
 
 	"check_enable_rls": {"row-level security would hide rows", "Use a role with BYPASSRLS, or add row_security=on to the address to work with only the rows that this role sees."},
 	"enum_recv":        {"the sink's enum lacks a label", "Add it there with ALTER TYPE ... ADD VALUE."},
 }
+
+// passingStates may be over by the next try.
+var passingStates = []string{"53300", "57P03", "57P01", "57P02", "57P05", "08006", "40001", deadlockDetected, lockNotAvailable}
 
 // explain names the cause of an error from a connection, and its remedy.
 func explain(ctx context.Context, err error) error {
@@ -75,7 +82,7 @@ func explain(ctx context.Context, err error) error {
 	}
 	reported, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return fault.Fail("%s: %w", lostConnection.cause, err).Fix("%s", lostConnection.remedy)
+		return fault.Fail("%s: %w", lostConnection.cause, err).Fix("%s", lostConnection.remedy).Transient()
 	}
 	known, ok := adviceByState[reported.Routine]
 	if !ok {
@@ -84,7 +91,11 @@ func explain(ctx context.Context, err error) error {
 	if !ok {
 		return fault.Fail("PostgreSQL says: %w", serverError{reported}).Fix("%s", reported.Hint)
 	}
-	return fault.Fail("%s: %w", known.cause, serverError{reported}).Fix("%s", known.remedy)
+	failure := fault.Fail("%s: %w", known.cause, serverError{reported}).Fix("%s", known.remedy)
+	if slices.Contains(passingStates, reported.Code) {
+		return failure.Transient()
+	}
+	return failure
 }
 
 func explainLogin(ctx context.Context, login *pgconn.Config, err error) error {
@@ -99,7 +110,11 @@ func explainLogin(ctx context.Context, login *pgconn.Config, err error) error {
 		err = connect.Unwrap()
 	}
 	_, address := pgconn.NetworkAddress(login.Host, login.Port)
-	return fault.Fail("cannot connect to PostgreSQL at %s: %w", address, err).Fix("%s", remedy)
+	failure := fault.Fail("cannot connect to PostgreSQL at %s: %w", address, err).Fix("%s", remedy)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) { // as a proxy does while its server restarts
+		return failure.Transient()
+	}
+	return failure
 }
 
 // refusal returns as a refusal an error that lies in the user's SQL or privileges.

@@ -25,7 +25,7 @@ const dependentsQuery = `WITH
   target AS (SELECT * FROM pg_class WHERE oid = $1::oid),
   tree AS (SELECT ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)) || $1::oid AS ids),
   inbound AS (
-    SELECT k.oid, conname, conrelid, conkey, relname, nspname, relkind,
+    SELECT k.oid, conname, conrelid, conkey, confrelid, confkey, confdeltype, relname, nspname, relkind,
       convalidated AND conparentid = 0 AND pg_has_role(relowner, 'USAGE') AND has_table_privilege(confrelid, 'REFERENCES') AS liftable
     FROM tree, pg_constraint k JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace
     WHERE k.oid = ANY (ARRAY(
@@ -36,6 +36,14 @@ const dependentsQuery = `WITH
       format('ALTER TABLE %I.%I ADD CONSTRAINT %I %s', nspname, relname, conname, pg_get_constraintdef(oid)) || coalesce(
       format('; COMMENT ON CONSTRAINT %I ON %I.%I IS ', conname, nspname, relname) || quote_literal(obj_description(oid, 'pg_constraint')), '') END
     FROM inbound
+  UNION ALL
+    SELECT 'cascading foreign key', conname, nspname, relname, (
+      SELECT string_agg(format('child.%I = parent.%I', child.attname, parent.attname), ' AND ')
+      FROM unnest(conkey, confkey) pair (own, referenced), pg_attribute child, pg_attribute parent
+      WHERE child.attrelid = conrelid AND child.attnum = own AND parent.attrelid = confrelid AND parent.attnum = referenced)
+    FROM inbound WHERE confdeltype IN ('c', 'n', 'd')
+  UNION ALL
+    SELECT 'identity', attname, NULL, NULL, NULL FROM pg_attribute WHERE attrelid = $1::oid AND attidentity = 'a' AND NOT attisdropped
   UNION ALL
     SELECT 'unindexed foreign key', conname, nspname, relname, NULL FROM inbound
     WHERE (relkind = 'p' OR pg_relation_size(conrelid) > 65536)

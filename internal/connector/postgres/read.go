@@ -173,24 +173,29 @@ func (s *snapshot) Read(ctx context.Context, part int, out *vector.Stream) error
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	formats := make([]int16, len(s.columns))
-	for i, column := range s.columns {
+	return c.stream(ctx, s.source.selectFrom(s.list, s.selection, s.parts[part]), s.columns, out)
+}
+
+// stream runs a query and appends its rows to out.
+func (c *session) stream(ctx context.Context, query string, columns connector.Columns, out *vector.Stream) error {
+	formats := make([]int16, len(columns))
+	for i, column := range columns {
 		formats[i] = formatOf(column.Type)
 	}
 	// Leaving early leaves the connection busy, so that it is closed and not reused.
-	result := c.ExecParams(ctx, s.source.selectFrom(s.list, s.selection, s.parts[part]), nil, nil, nil, formats)
+	result := c.ExecParams(ctx, query, nil, nil, nil, formats)
 	var rows rowDecoder
 	for i, field := range result.FieldDescriptions() {
-		decode := newDecoder(s.columns[i].Type, field.DataTypeOID)
+		decode := newDecoder(columns[i].Type, field.DataTypeOID)
 		if decode == nil {
-			return errChanged(s.columns[i])
+			return errChanged(columns[i])
 		}
 		rows = append(rows, decode)
 	}
 	for result.NextRow() {
 		size, bad := rows.append(out.Batch, result.Values())
 		if bad >= 0 {
-			return fault.Fail("the server sent a value that is not a %s in column %q", s.columns[bad].Type.Native, s.columns[bad].Name).
+			return fault.Fail("the server sent a value that is not a %s in column %q", columns[bad].Type.Native, columns[bad].Name).
 				Fix("Check the table for corruption, or read the column through a query that casts it to text.")
 		}
 		if err := out.EndRow(size); err != nil {

@@ -19,13 +19,20 @@ func (s sink) Render(ops ...connector.Op) (connector.Script, error) {
 		script.Statements = append(script.Statements, statements...)
 		if refresh, ok := op.(connector.Refresh); ok {
 			script.Atomicity = planRefresh(refresh).atomicity()
+		} else if _, ok := connector.RowsChangedBy(op); ok {
+			script.Atomicity = "One transaction changes the rows and the watermark. Readers see the old rows or the new. A crash leaves the old rows."
 		}
 	}
 	return script, nil
 }
 
 func (s sink) render(op connector.Op) ([]string, error) {
+	if load, ok := connector.RowsChangedBy(op); ok {
+		return s.changeRows(op, load), nil
+	}
 	switch op := op.(type) {
+	case connector.Alter:
+		return s.changes(op.Load, widened), checkViews(op.Load)
 	case connector.CreateStaging:
 		return slices.Concat(s.createStaging(op.Load), s.sealStaging(op.Load)), checkDesign(op.Load)
 	case connector.Refresh:

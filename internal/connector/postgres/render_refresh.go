@@ -9,6 +9,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/types"
 )
 
 // refresh is how each load of a group is published.
@@ -92,10 +93,10 @@ func (s sink) refill(r refresh) []string {
 		columns := syntax.Names(load.Columns.Names())
 		targets = append(targets, load.Target)
 		deletes = append(deletes, syntax.DeleteAll(s.qualified(load.Target)))
-		changes = slices.Concat(changes, s.changes(load), s.newPeriods(load))
+		changes = slices.Concat(changes, s.changes(load, emptied), s.newPeriods(load))
 		inserts = append(inserts, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %[3]s",
 			s.table(load.Target), columns, s.table(load.Staging)))
-		after = slices.Concat(after, s.countCheck(load), s.advanceSequences(load))
+		after = slices.Concat(after, s.countCheck(load), s.advanceSequences(load, load.Target))
 	}
 	return slices.Concat([]string{s.lock(targets, "EXCLUSIVE")}, lifts,
 		[]string{together(deletes)}, onceChecked(changes), []string{together(inserts)}, onceChecked(restores), after)
@@ -130,7 +131,15 @@ func onceChecked(alterations []string) []string {
 	return slices.Insert(alterations, 0, "SET CONSTRAINTS ALL IMMEDIATE")
 }
 
-func (s sink) changes(load connector.Load) (statements []string) {
+// emptied converts a column with no rows, for which any cast that exists will do.
+func emptied(name string, from, to types.Type) string {
+	if to.Kind != from.Kind {
+		name += "::text"
+	}
+	return name + "::" + to.Native
+}
+
+func (s sink) changes(load connector.Load, convert func(name string, from, to types.Type) string) (statements []string) {
 	for _, change := range load.Changes {
 		if change.Was == nil {
 			statements = append(statements, syntax.AddColumn(s.qualified(load.Target), change.Column))
@@ -138,11 +147,8 @@ func (s sink) changes(load connector.Load) (statements []string) {
 		}
 		name, to := syntax.Name(change.Column.Name), change.Column.Type
 		alter := "ALTER TABLE " + s.table(load.Target) + " ALTER COLUMN " + name
-		switch {
-		case to.Native != change.Was.Type.Native && to.Kind != change.Was.Type.Kind: // the table is empty, so any cast that exists will do
-			statements = append(statements, fmt.Sprintf("%s TYPE %s USING %s::text::%[2]s", alter, to.Native, name))
-		case to.Native != change.Was.Type.Native:
-			statements = append(statements, fmt.Sprintf("%s TYPE %s USING %s::%[2]s", alter, to.Native, name))
+		if to.Native != change.Was.Type.Native {
+			statements = append(statements, fmt.Sprintf("%s TYPE %s USING %s", alter, to.Native, convert(name, change.Was.Type, to)))
 		}
 		if to.Nullable && !change.Was.Type.Nullable {
 			statements = append(statements, alter+" DROP NOT NULL")
@@ -157,17 +163,17 @@ func (s sink) countCheck(load connector.Load) []string {
 	}
 	return []string{block(fmt.Sprintf(`BEGIN
   IF (SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s) THEN
-    RAISE USING MESSAGE = %s, HINT = 'Disable it for the load, or load into another table.';
+    %s
   END IF;
-END`, s.table(load.Target), s.table(load.Staging), syntax.Text(fmt.Sprintf("a trigger or rule on %q kept, added or dropped rows", load.Target.String()))))}
+END`, s.table(load.Target), s.table(load.Staging), raiseInterference(load)))}
 }
 
 // advanceSequences keeps the next insert from taking a value that was loaded. It never moves a sequence back.
-func (s sink) advanceSequences(load connector.Load) (statements []string) {
+func (s sink) advanceSequences(load connector.Load, loaded connector.TableName) (statements []string) {
 	for _, counter := range dependents(load, sequence) {
 		if load.Columns.Index(counter.Definition) >= 0 {
 			statements = append(statements, fmt.Sprintf("SELECT setval(%s, max(%s)::bigint) FROM %s HAVING max(%[2]s) >= (SELECT last_value FROM %[4]s)",
-				syntax.Text(counter.Name), syntax.Name(counter.Definition), s.table(load.Target), counter.Name))
+				syntax.Text(counter.Name), syntax.Name(counter.Definition), s.table(loaded), counter.Name))
 		}
 	}
 	return statements
@@ -203,16 +209,23 @@ func (r refresh) check() error {
 					Fix("Copy both tables in one run, or validate the key and load as a user who owns both.")
 			}
 		}
-		for _, change := range load.Changes {
-			if change.Was == nil || change.Was.Type.Native == change.Column.Type.Native {
-				continue
-			}
-			for _, view := range dependents(load, connector.View, connector.MaterializedView, rule) {
-				var used []string
-				if json.Unmarshal([]byte(view.Definition), &used) == nil && slices.Contains(used, change.Column.Name) {
-					return fault.Refuse("the column %q must become %s, which PostgreSQL forbids while the %s %s uses it",
-						change.Column.Name, change.Column.Type.Native, view.Kind, view.Name).Fix("Drop the %s, run again, and create it anew.", view.Kind)
-				}
+		if err := checkViews(load); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkViews(load connector.Load) error {
+	for _, change := range load.Changes {
+		if change.Was == nil || change.Was.Type.Native == change.Column.Type.Native {
+			continue
+		}
+		for _, view := range dependents(load, connector.View, connector.MaterializedView, rule) {
+			var used []string
+			if json.Unmarshal([]byte(view.Definition), &used) == nil && slices.Contains(used, change.Column.Name) {
+				return fault.Refuse("the column %q must become %s, which PostgreSQL forbids while the %s %s uses it",
+					change.Column.Name, change.Column.Type.Native, view.Kind, view.Name).Fix("Drop the %s, run again, and create it anew.", view.Kind)
 			}
 		}
 	}

@@ -17,7 +17,10 @@ func becomesTarget(load connector.Load) bool {
 	if load.Transient {
 		return false
 	}
-	return load.Existing == nil || len(load.Existing.Dependents) == 0 &&
+	if load.Existing == nil {
+		return !load.Transient
+	}
+	return len(load.Existing.Dependents) == 0 &&
 		!slices.ContainsFunc(load.Existing.Columns, func(c connector.Column) bool { return load.Columns.Index(c.Name) < 0 })
 }
 
@@ -109,6 +112,9 @@ func (s sink) sealStaging(load connector.Load) (statements []string) {
 	}
 	if p := newPartitioning(load); p != nil && p.period != "" {
 		statements = append(statements, s.distribute(p, load.Staging)...)
+	}
+	if load.Transient {
+		statements = append(statements, measureStaging+table)
 	}
 	for _, index := range indexesOf(load) {
 		statements = append(statements, index.create(table))

@@ -21,6 +21,7 @@ func openSource(ctx context.Context, config connector.Config) (connector.Source,
 	if err != nil {
 		return nil, err
 	}
+	s.markAsReader()
 	return source{s}, nil
 }
 

@@ -73,6 +73,9 @@ func connect(ctx context.Context, path string, flags sqlite.OpenFlags) (*conn, e
 	}
 	raw.SetBusyTimeout(lockAttempt)
 	c := &conn{Conn: raw, path: path}
+	if err := c.addFunctions(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	// Opening reads nothing, so it would not notice a file of another kind.
 	if err := c.exec(ctx, touchSchema); err != nil {
 		return nil, errors.Join(err, c.Close())

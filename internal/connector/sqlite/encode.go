@@ -136,21 +136,28 @@ func jsonBinder() binder {
 
 // canonicalBinder writes canonical text. That of a date, time or UUID never looks like a number, so no affinity changes it.
 func canonicalBinder(t types.Type) binder {
-	format := vector.NewFormatter(t)
-	// Text is compared as text, so a column that states no scale gets whole seconds as SQLite's own functions write them.
-	var noFraction []byte
-	if t.IsTemporal() && t.Scale > 0 && !strings.Contains(t.Native, "(") {
-		noFraction = []byte("." + strings.Repeat("0", t.Scale))
-	}
+	format := storedFormatter(t)
 	var text []byte
 	return func(stmt *sqlite.Stmt, parameter int, v *vector.Vector, row int) error {
 		text = format(text[:0], v, row)
-		if noFraction != nil {
-			if at := bytes.Index(text, noFraction); at >= 0 {
-				text = slices.Delete(text, at, at+len(noFraction))
-			}
-		}
 		stmt.BindText(parameter, vector.String(text))
 		return nil
+	}
+}
+
+// storedFormatter gives a column that states no scale whole seconds as SQLite's own functions write them, since text is compared as text.
+func storedFormatter(t types.Type) vector.Formatter {
+	format := vector.NewFormatter(t)
+	if !t.IsTemporal() || t.Scale == 0 || strings.Contains(t.Native, "(") {
+		return format
+	}
+	noFraction := []byte("." + strings.Repeat("0", t.Scale))
+	return func(dst []byte, v *vector.Vector, row int) []byte {
+		start := len(dst)
+		dst = format(dst, v, row)
+		if at := bytes.Index(dst[start:], noFraction); at >= 0 {
+			return slices.Delete(dst, start+at, start+at+len(noFraction))
+		}
+		return dst
 	}
 }

@@ -34,7 +34,7 @@ func explain(path string, err error, renames ...string) error {
 		return fault.Fail("%s is damaged: %s", path, message).Fix("Restore it from a backup, or try .recover in the sqlite3 shell.")
 	case sqlite.ResultBusy:
 		return fault.Fail("another program has kept %s locked for %s", path, lockPatience).
-			Fix("End its transaction. With PRAGMA journal_mode = WAL, readers and a writer do not wait for each other.")
+			Fix("End its transaction. With PRAGMA journal_mode = WAL, readers and a writer do not wait for each other.").Transient()
 	case sqlite.ResultReadOnly:
 		return fault.Fail("%s is read-only", path).Fix("Allow writing to the file, and to its folder for the journal.")
 	case sqlite.ResultCantOpen, sqlite.ResultPerm:

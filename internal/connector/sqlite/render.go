@@ -25,8 +25,22 @@ const createState = `CREATE TABLE IF NOT EXISTS "` + connector.StateTable + `" (
 func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 	script := connector.Script{Transactional: true, Atomicity: "one transaction: readers see the old rows or the new, and a crash leaves the old"}
 	add := func(statements ...string) { script.Statements = append(script.Statements, statements...) }
+	var changed []connector.Load
 	for _, op := range ops {
+		if load, ok := connector.RowsChangedBy(op); ok {
+			if !slices.ContainsFunc(changed, func(other connector.Load) bool { return other.Target == load.Target }) {
+				changed = append(changed, load)
+			}
+			add(changeRows(op, load)...)
+			continue
+		}
 		switch op := op.(type) {
+		case connector.Alter:
+			statements, err := alter(op.Load)
+			if err != nil {
+				return script, err
+			}
+			add(statements...)
 		case connector.CreateStaging:
 			add(syntax.Drop(op.Load.Staging), createStaging(op.Load))
 		case connector.Refresh:
@@ -38,7 +52,7 @@ func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 				}
 				add(statements...)
 			}
-			add(checkForeignKeys(op.Loads)...)
+			changed = append(changed, op.Loads...)
 		case connector.DropStaging:
 			add(syntax.Drop(op.Load.Staging))
 		case connector.Drop:
@@ -51,6 +65,7 @@ func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 			return script, fault.Refuse("SQLite has no operation %T", op)
 		}
 	}
+	add(checkForeignKeys(changed)...)
 	return script, nil
 }
 
