@@ -129,11 +129,6 @@ func (f *fixture) insert(ctx context.Context, firstKey int, rows [][]string) err
 	return f.from.Exec(ctx, "INSERT INTO "+f.syntax().Table(f.table)+" VALUES "+strings.Join(tuples, ", "))
 }
 
-// between returns the condition for the rows from one key to just before another.
-func (f *fixture) between(first, end int) string {
-	return fmt.Sprintf("%s >= %d AND %[1]s < %[3]d", f.from.Quote(keyColumn), first, end)
-}
-
 func (f *fixture) drop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()

@@ -100,6 +100,12 @@ func (t *trial) replan(ctx context.Context) error {
 	return t.planned.Err
 }
 
+// selectRows narrows the job to the rows from one key to just before another.
+func (t *trial) selectRows(first, end int) {
+	where := fmt.Sprintf("%s >= %d AND %[1]s < %[3]d", t.from.Quote(keyColumn), first, end)
+	t.planned.Job.Where, t.planned.Selection.Where = where, where
+}
+
 func (t *trial) run(ctx context.Context) report.Table {
 	return t.session.Run(ctx, []*engine.Table{t.planned}, engine.Unobserved{}).Tables[0]
 }
@@ -192,7 +198,7 @@ func (t *trial) findUnfit(ctx context.Context) error {
 		row[value.subject] = value.Literal
 		unfit = append(unfit, row)
 	}
-	t.planned.Job.Where = t.between(firstFitting, firstUnfit)
+	t.selectRows(firstFitting, firstUnfit)
 	return errors.Join(t.insert(ctx, firstFitting, fitting), t.insert(ctx, firstUnfit, unfit))
 }
 
@@ -209,11 +215,11 @@ func (t *trial) load(ctx context.Context) error {
 
 // checkRefusals offers the loaded target each unfit value. The comparison that follows shows that it has not changed.
 func (t *trial) checkRefusals(ctx context.Context) error {
-	job := t.planned.Job
+	excluded := t.planned.Job.ExcludeColumns
 	for i, value := range t.unfit {
 		s := t.subjects[value.subject]
-		t.planned.Job.Where = t.between(firstUnfit+i, firstUnfit+i+1)
-		t.planned.Job.ExcludeColumns = slices.DeleteFunc(slices.Clone(job.ExcludeColumns), func(name string) bool { return name == s.column })
+		t.selectRows(firstUnfit+i, firstUnfit+i+1)
+		t.planned.Job.ExcludeColumns = slices.DeleteFunc(slices.Clone(excluded), func(name string) bool { return name == s.column })
 		if err := cmp.Or(t.replan(ctx), t.planned.Err); err != nil {
 			return err
 		}
@@ -222,7 +228,8 @@ func (t *trial) checkRefusals(ctx context.Context) error {
 			return fmt.Errorf("%s should stop the run, since %s, but the run %s %s", value.Literal, value.Refusal, result.Status, result.Error)
 		}
 	}
-	t.planned.Job = job
+	t.planned.Job.ExcludeColumns = excluded
+	t.selectRows(firstFitting, firstUnfit)
 	return t.replan(ctx)
 }
 

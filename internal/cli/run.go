@@ -106,8 +106,9 @@ func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine
 	progress := newProgress(a.stderr)
 	result := session.Run(ctx, tables, progress)
 	progress.Close()
+	refused := engine.Refusal(tables) != nil // before a verification plans them again
 	verifyErr := a.verifyRun(ctx, session, tables, &result)
-	if a.format == report.JSON || engine.Refusal(tables) == nil {
+	if a.format == report.JSON || !refused {
 		if err := a.print(result); err != nil {
 			return err
 		}

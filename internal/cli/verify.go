@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -90,7 +91,15 @@ func (a *app) addVerifyFlag(flags *pflag.FlagSet) {
 // compare verifies tables, and logs each as it ends.
 func (a *app) compare(ctx context.Context, session *engine.Session, tables []*engine.Table, options verify.Options) (report.Verification, error) {
 	var mutex sync.Mutex
-	finished := 0
+	finished, read, logged := 0, int64(0), time.Now()
+	options.Read = func(rows int) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if read += int64(rows); time.Since(logged) >= logEvery {
+			fmt.Fprintf(a.stderr, "verifying: %s read from both sides\n", report.Count(read, "row"))
+			logged = time.Now()
+		}
+	}
 	options.Finished = func(c report.Comparison) {
 		mutex.Lock()
 		defer mutex.Unlock()

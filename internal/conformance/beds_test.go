@@ -15,7 +15,7 @@ var beds = []bed{
 	{"mysql", "mysql", database(testbed.MySQL)},
 	{"mariadb", "mysql", database(testbed.MariaDB)},
 	{"postgres", "postgres", database(testbed.Postgres)},
-	{"clickhouse", "clickhouse", database(testbed.ClickHouse)},
+	{"clickhouse", "clickhouse", clickHouseOverTCP},
 	{"clickhouse-http", "clickhouse", clickHouseOverHTTP},
 	{"sqlite", "sqlite", database(testbed.SQLite)},
 	{"csv", "file", csvFile},
@@ -41,6 +41,12 @@ func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {
 		db := open(t)
 		return place{url: db.URL, db: db}
 	}
+}
+
+// clickHouseOverTCP goes through a proxy, which spares the test bed's server the resets that can end it.
+func clickHouseOverTCP(t *testing.T) place {
+	db := testbed.ClickHouse(t)
+	return place{url: db.URLAt(testbed.Proxy(t, db.Addr).Addr), db: db}
 }
 
 func clickHouseOverHTTP(t *testing.T) place {

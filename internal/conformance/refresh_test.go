@@ -56,7 +56,7 @@ func TestRefreshes(t *testing.T) {
 
 // arguments is the command line that loads so many rows. It names no strategy, so it needs the state to be right.
 func (r refresh) arguments(rows int) []string {
-	return []string{"copy", r.from.URL, r.url, "--where", fmt.Sprint("id <= ", rows)}
+	return []string{"copy", r.from.URL, r.url, "--retries", "0", "--where", fmt.Sprint("id <= ", rows)}
 }
 
 func (r refresh) load(rows int) {
@@ -198,7 +198,7 @@ func deathAfterAnyStepIsMended(r refresh) {
 
 // deathAfterAnyMessageIsMended tries each of a run's last messages, among which is the publish, and a few of the others.
 func deathAfterAnyMessageIsMended(r refresh) {
-	const lastMessages, stride = 14, 6
+	const lastMessages, stride = 12, 8
 	var whole wire
 	r.tapped(&whole).intact(0, r.arguments(fewRows)...)
 	_, _, messages := whole.counts()

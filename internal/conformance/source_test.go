@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,7 @@ func TestSources(t *testing.T) {
 		r.check("passes on a consumer's error", passesOnAConsumersError)
 		r.check("filters and queries", filtersAndQueries)
 		r.check("keeps within max_connections", func(r rig) { sourceKeepsWithinMaxConnections(r, from) })
-		r.check("a cut connection fails the run", aCutSourceFailsTheRun)
+		r.check("a cut connection is never a short success", aCutIsNeverAShortSuccess)
 		r.check("cancelling ends a stalled read", cancellingEndsAStalledRead)
 		r.check("a wrong password is not repeated", aWrongPasswordIsNotRepeated)
 	})
@@ -146,13 +145,18 @@ func (r rig) expectConnections(w *wire, most int) {
 // midRead is a count of bytes that no catalog query reaches, and every read of the table passes.
 const midRead = 1 << 20
 
-func aCutSourceFailsTheRun(r rig) {
+func aCutIsNeverAShortSuccess(r rig) {
 	through, proxy := r.proxied()
 	to := reference(r, 3)
 	proxy.CutAfter(testbed.ToClient, midRead)
-	r.intact(1, "copy", through.url, to.URL, "--strategy", "full_refresh")
+	r.intact(1, "copy", through.url, to.URL, "--strategy", "full_refresh", "--retries", "0")
 	if got := to.Value(r, "SELECT count(*) FROM orders"); got != "3" {
 		r.Errorf("the target has %s rows", got)
+	}
+	proxy.CutAfter(testbed.ToClient, midRead)
+	code, output := r.call(r.Context(), "copy", through.url, to.URL, "--strategy", "full_refresh")
+	if got, want := to.Value(r, "SELECT count(*) FROM orders"), map[int]int{0: sourceRows, 1: 3}[code]; got != strconv.Itoa(want) {
+		r.Errorf("with retries, the target has %s rows after exit code %d\n%s", got, code, output)
 	}
 	expectNoStaging(r, to)
 }
@@ -187,16 +191,11 @@ func cancellingEndsAStalledRead(r rig) {
 }
 
 func aWrongPasswordIsNotRepeated(r rig) {
-	address := r.server()
-	if _, ok := address.User.Password(); !ok {
+	if r.db == nil || r.db.Password == "" {
 		r.Skip("it has no password")
 	}
-	if address.Scheme == "clickhouse" {
-		r.Skip("the test bed's clickhouse-local does not survive a failed login over the native protocol")
-	}
 	const wrong = "not-the-secret"
-	address.User = url.UserPassword(address.User.Username(), wrong)
-	r.url = address.String()
+	r.url = r.db.URLAs(r.db.User, wrong)
 	if source, err := r.driver.OpenSource(r.Context(), r.config()); err == nil {
 		r.Errorf("it was let in; closing gave %v", source.Close())
 	} else if strings.Contains(err.Error(), wrong) || !strings.Contains(strings.ToLower(err.Error()), "password") {

@@ -103,7 +103,11 @@ func Show(t types.Type, values *vector.Vector, row int) string {
 	if values.IsNull(row) {
 		return "NULL"
 	}
-	text, rest := vector.NewFormatter(t)(nil, values, row), ""
+	_, marked := values.MarkAt(row)
+	text, rest := values.Bytes(row), ""
+	if values.Width > 0 || marked { // the rest is its own text, and may be too long to copy
+		text = vector.NewFormatter(t)(nil, values, row)
+	}
 	if len(text) > longestShown {
 		end := longestShown
 		for t.Kind != types.Bytes && end > longestShown-utf8.UTFMax && !utf8.RuneStart(text[end]) {
@@ -111,7 +115,6 @@ func Show(t types.Type, values *vector.Vector, row int) string {
 		}
 		text, rest = text[:end], fmt.Sprintf("... (%d bytes)", len(text))
 	}
-	_, marked := values.MarkAt(row)
 	switch {
 	case t.Kind == types.Text || t.Kind == types.JSON || marked && t.Special.Has(types.Stray):
 		return strconv.Quote(string(text)) + rest

@@ -1,14 +1,12 @@
 package verify_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/intact-el/intact/internal/builtin"
-	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/engine"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/report"
@@ -17,42 +15,6 @@ import (
 	"github.com/intact-el/intact/internal/testbed"
 	"github.com/intact-el/intact/internal/verify"
 )
-
-// integerRanges is a source that selects rows by columns of integers.
-type integerRanges struct {
-	connector.Source
-	unused
-}
-
-type unused interface {
-	Nth(context.Context, connector.Selection, connector.Column, int64, bool) (string, error)
-	Activity(context.Context) (connector.Activity, error)
-}
-
-func (s integerRanges) Where(condition connector.Condition) string {
-	join := func(word string, conditions []connector.Condition) string {
-		var parts []string
-		for _, part := range conditions {
-			parts = append(parts, s.Where(part))
-		}
-		return "(" + strings.Join(parts, word) + ")"
-	}
-	switch c := condition.(type) {
-	case connector.And:
-		return join(" AND ", c)
-	case connector.Or:
-		return join(" OR ", c)
-	case connector.Not:
-		return "(" + s.Where(c.Condition) + " IS NOT TRUE)"
-	case connector.IsNull:
-		return "(" + c.Column.Name + " IS NULL)"
-	case connector.Unstamped:
-		return s.Where(connector.IsNull(c))
-	case connector.Compare:
-		return fmt.Sprintf("(%s %s %s)", c.Column.Name, c.Operator, c.Value)
-	}
-	return fmt.Sprintf("(%s)", condition)
-}
 
 // verifyBetweenRuns compares two tables made by hand, after remember has given the target the state of a past run.
 func verifyBetweenRuns(t *testing.T, job, sourceRows, targetSQL string, remember func(*strategy.Course) error) report.Comparison {
@@ -66,16 +28,9 @@ func verifyBetweenRuns(t *testing.T, job, sourceRows, targetSQL string, remember
 	from, to := testbed.SQLite(t), testbed.SQLite(t)
 	from.Exec(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, version INTEGER, v TEXT); INSERT INTO t VALUES "+sourceRows)
 	to.Exec(t, "CREATE TABLE t (id INTEGER NOT NULL, version INTEGER, v TEXT); "+targetSQL)
-	drivers := builtin.Drivers()
-	driver := &drivers[slices.IndexFunc(drivers, func(d connector.Driver) bool { return d.System == "sqlite" })]
-	open := driver.OpenSource
-	driver.OpenSource = func(ctx context.Context, config connector.Config) (connector.Source, error) {
-		source, err := open(ctx, config)
-		return integerRanges{Source: source}, err
-	}
 	m, err := manifest.Load(writeManifest(t, from.URL, to.URL, "{name: t, "+job+"}"))
 	check(err)
-	session, err := engine.Open(t.Context(), drivers, m)
+	session, err := engine.Open(t.Context(), builtin.Drivers(), m)
 	check(err)
 	defer session.Close()
 	tables, err := session.Plan(t.Context(), nil)
@@ -91,6 +46,20 @@ func verifyBetweenRuns(t *testing.T, job, sourceRows, targetSQL string, remember
 	result, err := verify.Tables(t.Context(), session, tables, verify.DefaultOptions())
 	check(err)
 	return result.Tables[0]
+}
+
+func TestRowsPastTheWatermarkArePendingUntilTheNextRun(t *testing.T) {
+	from, to := testbed.Postgres(t), testbed.SQLite(t)
+	from.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, v text, at timestamptz NOT NULL);
+		INSERT INTO t SELECT n, 'old', '2024-01-01 00:00:00.000001+00' FROM generate_series(1, 3) n`)
+	file := writeManifest(t, from.URL, to.URL, "{name: t, strategy: incremental_merge, incremental_column: at}")
+	intact(t, 0, "run", file, "--verify")
+	from.Exec(t, "UPDATE t SET v = 'new', at = '2024-01-02' WHERE id = 1; INSERT INTO t VALUES (4, 'new', '2024-01-02')")
+	expect(t, counts(compare(t, 0, file)), "4:3 missing 0 extra 0 changed 0 pending 2")
+	intact(t, 0, "run", file)
+	expect(t, counts(compare(t, 0, file)), "4:4 missing 0 extra 0 changed 0 pending 0")
+	to.Exec(t, "UPDATE t SET v = 'wrong' WHERE id IN (2, 4)")
+	expect(t, counts(compare(t, 3, file)), "4:4 missing 0 extra 0 changed 2 pending 0")
 }
 
 func TestQuarantinedRowsAreNoDifference(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/digest"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
@@ -15,7 +16,7 @@ import (
 // column is a column of the target, and the source's values that it should hold.
 type column struct {
 	name    string
-	meaning meaning
+	meaning digest.Meaning
 	ends    [2]end
 }
 
@@ -65,7 +66,7 @@ func pairColumns(table *plan.Table, targets connector.Columns) (columns []column
 			continue
 		}
 		from, to := sourceEnd(d), end{read: targets[at]}
-		if !isString(d.Value()) {
+		if !digest.IsString(d.Value()) {
 			if why := incomparable(d.Value(), to.read.Type); why != "" {
 				differences = append(differences, fmt.Sprintf("the target has %q as %s (%s)", d.Target.Name, cmp.Or(to.read.Type.Native, to.read.Type.String()), why))
 				continue
@@ -75,7 +76,7 @@ func pairColumns(table *plan.Table, targets connector.Columns) (columns []column
 		for _, step := range d.Steps[from.encoded:max(len(d.Steps)-1, from.encoded)] {
 			journey = append(journey, step.To)
 		}
-		columns = append(columns, column{d.Target.Name, meaningOf(append(journey, to.read.Type)), [2]end{from, to}})
+		columns = append(columns, column{d.Target.Name, digest.MeaningOf(append(journey, to.read.Type)), [2]end{from, to}})
 	}
 	return columns, differences
 }

@@ -107,10 +107,24 @@ func (c *comparison) read(ctx context.Context, s side, newLane func(standing) en
 			return err
 		}
 		readers, _ := snapshot.Readers()
-		err = c.session.ReadAll(ctx, snapshot, r.Columns, readers, func(context.Context) (engine.Lane, error) { return newLane(p.standing), nil })
+		err = c.session.ReadAll(ctx, snapshot, r.Columns, readers, func(context.Context) (engine.Lane, error) {
+			return observedLane{newLane(p.standing), c.Read}, nil
+		})
 		if _ = snapshot.Close(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+type observedLane struct {
+	engine.Lane
+	read func(rows int)
+}
+
+func (l observedLane) Consume(batch *vector.Batch) error {
+	if l.read != nil {
+		l.read(batch.Rows)
+	}
+	return l.Lane.Consume(batch)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/digest"
 	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -27,7 +28,7 @@ type digester struct {
 type columnDigester struct {
 	end
 	input  int
-	hasher hasher
+	hasher digest.Hasher
 	casts  []*vector.Cast
 
 	// These are of the last batch. IsUnfit is empty unless some row is.
@@ -56,11 +57,11 @@ func newDigester(columns []column, key []int, s side, read connector.Columns) *d
 
 // digestKeys returns the digest of each row's key.
 func (d *digester) digestKeys(batch *vector.Batch) []uint64 {
-	d.keys = seeded(d.keys, batch.Rows)
-	d.cells = resized(d.cells, batch.Rows)
+	d.keys = digest.Seeded(d.keys, batch.Rows)
+	d.cells = digest.Resized(d.cells, batch.Rows)
 	for _, i := range d.key {
 		d.columns[i].digest(d.cells, batch)
-		foldAll(d.keys, d.cells)
+		digest.FoldAll(d.keys, d.cells)
 	}
 	return d.keys
 }
@@ -71,7 +72,7 @@ func (d *digester) digestRows(batch *vector.Batch) (keys, rows []uint64) {
 	for i := range d.columns {
 		if !slices.Contains(d.key, i) {
 			d.columns[i].digest(d.cells, batch)
-			foldAll(d.rows, d.cells)
+			digest.FoldAll(d.rows, d.cells)
 		}
 	}
 	return d.keys, d.rows
@@ -85,14 +86,14 @@ func (c *columnDigester) digest(cells []uint64, batch *vector.Batch) {
 			c.values = values
 		}
 	}
-	c.hasher.column(cells, c.values)
+	c.hasher.Column(cells, c.values)
 	if c.isUnfit = c.isUnfit[:0]; len(c.unfit) == 0 {
 		return
 	}
 	c.isUnfit = append(c.isUnfit, make([]bool, len(cells))...)
-	expected := unfitDigest
+	expected := digest.Unfit
 	if c.nullsUnfit {
-		expected = nullDigest
+		expected = digest.Null
 	}
 	for _, unfit := range c.unfit {
 		if !c.isUnfit[unfit.Row] && (c.setsAside || !unfit.Why.IsNull()) {
@@ -112,20 +113,4 @@ func (c *columnDigester) show(batch *vector.Batch, row int) string {
 		return "NULL, the declared loss of " + read
 	}
 	return read + ", which does not fit"
-}
-
-func resized(digests []uint64, n int) []uint64 { return slices.Grow(digests[:0], n)[:n] }
-
-func seeded(digests []uint64, n int) []uint64 {
-	digests = resized(digests, n)
-	for i := range digests {
-		digests[i] = rowSeed
-	}
-	return digests
-}
-
-func foldAll(digests, cells []uint64) {
-	for i, cell := range cells {
-		digests[i] = fold(digests[i], cell)
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/intact-el/intact/internal/digest"
 	"github.com/intact-el/intact/internal/report"
 )
 
@@ -119,7 +120,7 @@ func (m *matcher) alone(left unmatched) {
 
 func (m *matcher) standsAside(row suspect) bool {
 	for i := 0; m.quarantines && i < len(m.columns); i++ {
-		if row.cell(i) == unfitDigest {
+		if row.cell(i) == digest.Unfit {
 			return true
 		}
 	}

@@ -42,6 +42,9 @@ type reel struct {
 	scratch []byte
 }
 
+// largestKept frees a buffer that held large values, so that memory does not grow with the columns that ever did.
+const largestKept = 64 << 10
+
 // spoolFolder avoids /tmp, which is often memory.
 func spoolFolder() string {
 	if folder := os.TempDir(); folder != "/tmp" {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"sync"
 
+	"github.com/intact-el/intact/internal/digest"
 	"github.com/intact-el/intact/internal/vector"
 )
 
@@ -44,49 +45,63 @@ type suspectLane struct {
 	standing standing
 
 	picked *vector.Batch
-	// byColumn holds the digests of picked, one column after another.
+	// byColumn holds the digests of a batch, one column after another.
 	byColumn []uint64
 	body     []byte
 }
 
+// mostPicked is the bytes of a batch that are worth copying, to save digesting the rest.
+const mostPicked = 128 << 10
+
 func (l *suspectLane) Consume(batch *vector.Batch) error {
-	l.picked.Reset()
-	for row, key := range l.digestKeys(batch) {
-		if l.suspects.interests[bucketOf(key)] != skipped {
-			l.picked.AppendRow(batch, row)
-		}
+	if batch = l.pick(batch); batch.Rows == 0 {
+		return nil
 	}
-	n := l.picked.Rows
-	keys, rows := l.digestRows(l.picked)
-	l.byColumn = resized(l.byColumn, n*len(l.columns))
+	keys, rows := l.digestRows(batch)
+	l.byColumn = digest.Resized(l.byColumn, batch.Rows*len(l.columns))
 	for i := range l.columns {
-		l.columns[i].digest(l.byColumn[i*n:][:n], l.picked)
+		l.columns[i].digest(l.byColumn[i*batch.Rows:][:batch.Rows], batch)
 	}
 	l.suspects.mutex.Lock()
 	defer l.suspects.mutex.Unlock()
 	for row, key := range keys {
-		if err := l.suspects.sorter.add(rank{key, rows[row]}, l.encode(row, l.suspects.interests[bucketOf(key)])); err != nil {
-			return err
+		interest := l.suspects.interests[bucketOf(key)]
+		if interest == skipped {
+			continue
 		}
-	}
-	for _, values := range l.picked.Columns {
-		if cap(values.Data) > largestKept {
-			values.Data = nil
+		if err := l.suspects.sorter.add(rank{key, rows[row]}, l.encode(batch, row, interest)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// largestKept frees a buffer that held large values, so that memory does not grow with the columns that ever did.
-const largestKept = 1 << 20
+// pick returns a batch with at least the rows of interest. Where those are few, it has no others.
+func (l *suspectLane) pick(batch *vector.Batch) *vector.Batch {
+	l.picked.Reset()
+	size := 0
+	for row, key := range l.digestKeys(batch) {
+		if l.suspects.interests[bucketOf(key)] == skipped {
+			continue
+		}
+		for _, values := range batch.Columns {
+			size += len(values.Bytes(row))
+		}
+		if size > mostPicked {
+			return batch
+		}
+		l.picked.AppendRow(batch, row)
+	}
+	return l.picked
+}
 
-func (l *suspectLane) encode(row int, interest interest) suspect {
+func (l *suspectLane) encode(batch *vector.Batch, row int, interest interest) suspect {
 	body := append(l.body[:0], byte(l.side), byte(l.standing))
 	for i := range l.columns {
-		body = binary.LittleEndian.AppendUint64(body, l.byColumn[i*l.picked.Rows+row])
+		body = binary.LittleEndian.AppendUint64(body, l.byColumn[i*batch.Rows+row])
 	}
 	for i := 0; interest == shown && i < len(l.columns); i++ {
-		text := l.columns[i].show(l.picked, row)
+		text := l.columns[i].show(batch, row)
 		body = append(binary.LittleEndian.AppendUint32(body, uint32(len(text))), text...)
 	}
 	l.body = body

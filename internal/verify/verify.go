@@ -22,7 +22,7 @@ import (
 )
 
 // sortShare is the part of the memory in which suspects are sorted. Its buffers may grow to twice that.
-const sortShare = 8
+const sortShare = 16
 
 // Options tune a verification.
 type Options struct {
@@ -30,7 +30,8 @@ type Options struct {
 	Examples int
 	// Spool is the bytes of disk in which rows are kept for a second look. A side that needs more is read again.
 	Spool int64
-	// Finished, if set, is called with each table's result, from many goroutines.
+	// Read, if set, is told of rows as they are read, and Finished of each table's result. Both are called from many goroutines.
+	Read     func(rows int)
 	Finished func(report.Comparison)
 }
 

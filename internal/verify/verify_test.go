@@ -157,6 +157,22 @@ func TestMarksAndOffsetsAreCompared(t *testing.T) {
 	})
 }
 
+// A second load from a pipe would be refused, which must not keep the first from being reported.
+func TestVerifiesAPipe(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = reader
+	fmt.Fprint(writer, "a,b\n1,x\n")
+	writer.Close()
+	if out := intact(t, 0, "copy", "-", testbed.SQLite(t).URL, "--verify"); !strings.Contains(out, "Equal to the source: 1 of 1 table.") {
+		t.Errorf("no verification in:\n%s", out)
+	}
+}
+
 func TestVerifiesAFileWhoseTypesWidenLate(t *testing.T) {
 	path, to := filepath.Join(t.TempDir(), "codes.csv"), testbed.SQLite(t)
 	if err := os.WriteFile(path, []byte("code\n"+strings.Repeat("5\n", 700_000)+"0042\n"), 0o600); err != nil {
