@@ -63,7 +63,7 @@ func (o *options) explain(err error) error {
 	if errors.Is(err, errMalformed) {
 		return fault.Fail("ClickHouse at %s: %w", o.address, err).Fix("If the table's columns have just changed, run again.")
 	}
-	return fault.Fail("lost the connection to ClickHouse at %s: %w", o.address, err).Fix("Check the server, the network and whether the port needs TLS, then run again.")
+	return fault.Fail("lost the connection to ClickHouse at %s: %w", o.address, err).Fix("Check the server, the network and whether the port needs TLS, then run again.").Transient()
 }
 
 func (o *options) explainException(e serverError) error {
@@ -82,7 +82,10 @@ func (o *options) explainException(e serverError) error {
 	case proto.ErrMemoryLimitExceeded:
 		return fault.Fail("ClickHouse ran out of memory: %w", e).Fix("Run with fewer --workers, or raise the server's limit.")
 	case proto.ErrTooLessLiveReplicas:
-		return fault.Fail("a replica of ClickHouse is down: %w", e).Fix("Run again once every replica is up: each must have the rows before they are published.")
+		return fault.Fail("a replica of ClickHouse is down: %w", e).Fix("Run again once every replica is up: each must have the rows before they are published.").Transient()
+	case proto.ErrTooManySimultaneousQueries, proto.ErrTooManyParts, proto.ErrDeadlockAvoided, proto.ErrAborted, proto.ErrSocketTimeout,
+		proto.ErrNetworkError, proto.ErrKeeperException:
+		return fault.Fail("ClickHouse is overloaded, restarting or cut off: %w", e).Fix("Run again later.").Transient()
 	case codeAlterKeyForbidden:
 		return fault.Fail("ClickHouse cannot change the type of a column in a sorting or partition key: %w", e).
 			Fix("Drop the target so that the next run makes it anew, or keep the column's type with physical_design's target_type.")

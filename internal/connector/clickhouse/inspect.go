@@ -18,6 +18,9 @@ import (
 const (
 	expiry     connector.DependentKind = "TTL"
 	keeperPath connector.DependentKind = "Keeper path"
+	projection connector.DependentKind = "projection"
+	// patches may lie beside the parts of a table that numbers its rows.
+	patches connector.DependentKind = "patch parts"
 )
 
 const noUUID = "00000000-0000-0000-0000-000000000000"
@@ -30,6 +33,8 @@ type entry struct {
 	views       []string
 	rows, bytes int64
 	location    string
+	// projected is set for a table that has projections.
+	partitioned, projected bool
 }
 
 // lookUp returns nil if there is no such table.
@@ -40,7 +45,8 @@ func (s *session) lookUp(ctx context.Context, name connector.TableName) (*entry,
 		return nil, err
 	}
 	rows, err := s.rows(ctx, fmt.Sprintf(`SELECT toString(uuid), engine, engine_full, primary_key,
-  arrayStringConcat(dependencies_table, '\0'), ifNull(toString(total_rows), '-1'), ifNull(toString(total_bytes), '-1')
+  arrayStringConcat(dependencies_table, '\0'), ifNull(toString(total_rows), '-1'), ifNull(toString(total_bytes), '-1'),
+  partition_key, toString(position(create_table_query, ', PROJECTION ') > 0)
 FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema), syntax.Text(name.Name)))
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -62,6 +68,7 @@ FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema),
 	if row[4] != "" {
 		e.views = strings.Split(row[4], "\x00")
 	}
+	e.partitioned, e.projected = row[7] != "" && row[7] != "tuple()", row[8] == "1"
 	e.rows, _ = strconv.ParseInt(row[5], 10, 64)
 	e.bytes, _ = strconv.ParseInt(row[6], 10, 64)
 	return e, nil
@@ -125,22 +132,31 @@ func (s *sink) Inspect(ctx context.Context, name connector.TableName) (*connecto
 	if err != nil {
 		return nil, err
 	}
-	target := &connector.Target{Table: e.table(name, columns), Empty: len(some) == 0, Identity: e.uuid, Engine: e.engine}
+	target := &connector.Target{Table: e.table(name, columns), Empty: len(some) == 0, Identity: e.uuid, Engine: e.engine, Partitioned: e.partitioned}
 	if order := e.sortingColumns(columns); len(order) == len(e.sortedBy) {
 		target.Key = order
 	}
 	target.Dependents = dependentsIn(e.engineClause)
+	if e.projected {
+		target.Dependents = append(target.Dependents, connector.Dependent{Kind: projection})
+	}
 	for _, view := range e.views {
 		target.Dependents = append(target.Dependents, connector.Dependent{Kind: connector.MaterializedView, Name: view})
 	}
 	return target, nil
 }
 
-var ttlClause = regexp.MustCompile(` TTL (.*?)(?: SETTINGS .*)?$`)
+var (
+	ttlClause    = regexp.MustCompile(` TTL (.*?)(?: SETTINGS .*)?$`)
+	patchSetting = regexp.MustCompile(`\benable_block_offset_column = '?(1|true)`)
+)
 
 func dependentsIn(engineClause string) (found []connector.Dependent) {
 	if match := ttlClause.FindStringSubmatch(engineClause); match != nil {
 		found = append(found, connector.Dependent{Kind: expiry, Name: match[1]})
+	}
+	if patchSetting.MatchString(engineClause) {
+		found = append(found, connector.Dependent{Kind: patches})
 	}
 	if path := keeperPathOf(engineClause); path != "" {
 		found = append(found, connector.Dependent{Kind: keeperPath, Name: path})

@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -10,17 +11,44 @@ import (
 
 func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 	var script connector.Script
+	steps, err := s.steps(ops)
+	for _, step := range steps {
+		script.Statements = append(script.Statements, step.sql)
+	}
 	for _, op := range ops {
-		statements, err := s.statements(op)
-		if err != nil {
-			return script, err
-		}
-		script.Statements = append(script.Statements, statements...)
 		if refresh, ok := op.(connector.Refresh); ok && len(refresh.Loads) > 0 {
 			script.Atomicity = s.placeOf(refresh.Loads[0].Target).atomicity()
+		} else if _, ok := op.(connector.ReplacePartitions); ok {
+			script.Atomicity = "each partition is replaced in one step, one after another" + completedLater
+		} else if _, ok := connector.RowsChangedBy(op); ok {
+			script.Atomicity = "rows are changed in place, in several steps, so a reader may for a moment miss a row that is being replaced" + completedLater
 		}
 	}
-	return script, nil
+	return script, err
+}
+
+const completedLater = "; after a crash the staged rows are kept, and the next run completes the publish"
+
+func (s *sink) steps(ops []connector.Op) (all []step, err error) {
+	for _, op := range ops {
+		var steps []step
+		if load, ok := connector.RowsChangedBy(op); ok {
+			steps, err = s.changeRows(op, load)
+			steps = s.takingTurns(load.Target, steps)
+		} else {
+			var statements []string
+			statements, err = s.statements(op)
+			steps = stepsOf(statements)
+			if replace, ok := op.(connector.ReplacePartitions); ok {
+				steps = s.takingTurns(replace.Load.Target, steps)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, steps...)
+	}
+	return all, nil
 }
 
 func (p place) atomicity() string {
@@ -48,6 +76,12 @@ func (s *sink) statements(op connector.Op) ([]string, error) {
 			all = append(all, p.swap(load))
 		}
 		return all, nil
+	case connector.Alter:
+		return s.placeOf(op.Load.Target).alter(op.Load.Target.Name, op.Load), nil
+	case connector.Clone:
+		return s.cloneWithRows(op.Load)
+	case connector.ReplacePartitions:
+		return s.replacePartitions(op)
 	case connector.DropStaging:
 		p := s.placeOf(op.Load.Target)
 		return []string{p.drop(op.Load.Staging.Name), p.drop(inboxName(op.Load))}, nil
@@ -94,8 +128,8 @@ func (p place) checkPublish(load connector.Load) error {
 		return err
 	}
 	if views := dependents(load.Existing, connector.MaterializedView); len(views) > 0 && !load.BypassViews {
-		return fault.Refuse("materialized views read %s, and would not see the rows of a refresh: %s", load.Target, strings.Join(views, ", ")).
-			Fix("To refresh it all the same, and rebuild what the views wrote yourself, add to the table in the manifest:\n  materialized_views: bypass")
+		return fault.Refuse("materialized views read %s, and would not see rows that arrive by a swap: %s", load.Target, strings.Join(views, ", ")).
+			Fix("To load it all the same, and rebuild what the views wrote yourself, add to the table in the manifest:\n  materialized_views: bypass")
 	}
 	return nil
 }
@@ -105,6 +139,9 @@ func (p place) createStaging(load connector.Load) ([]string, error) {
 		return nil, err
 	}
 	statements := append(p.createDatabase(), p.drop(load.Staging.Name))
+	if load.Transient { // an upsert may have set values aside there
+		statements = append(statements, p.drop(inboxName(load)))
+	}
 	if needsInbox(load) {
 		inbox, err := p.createTable(inboxName(load), load.Columns, nil, connector.Design{})
 		if err != nil {
@@ -116,7 +153,7 @@ func (p place) createStaging(load connector.Load) ([]string, error) {
 		create, err := p.createTable(load.Staging.Name, load.Columns, load.Key, load.Design)
 		return append(statements, create), err
 	}
-	return append(statements, p.clone(load.Staging.Name, load)...), nil
+	return slices.Concat(statements, []string{p.createLike(load.Staging.Name, load)}, p.alter(load.Staging.Name, load)), nil
 }
 
 func (p place) createDatabase() []string {
@@ -126,21 +163,25 @@ func (p place) createDatabase() []string {
 	return []string{"CREATE DATABASE IF NOT EXISTS " + syntax.Name(p.database) + p.onCluster()}
 }
 
-// clone makes an empty copy of the target, with its engine, indexes and projections, and changes it.
-func (p place) clone(name string, load connector.Load) []string {
-	statements := []string{fmt.Sprintf("CREATE TABLE %s%s AS %s", p.table(name), p.onCluster(), p.table(load.Target.Name))}
+// createLike makes an empty copy of the target, with its engine, indexes and projections.
+func (p place) createLike(name string, load connector.Load) string {
+	return fmt.Sprintf("CREATE TABLE %s%s AS %s", p.table(name), p.onCluster(), p.table(load.Target.Name))
+}
+
+// alter makes a load's changes in a table.
+func (p place) alter(name string, load connector.Load) []string {
 	var changes []string
 	for _, change := range load.Changes {
-		verb := "ADD"
+		verb := "ADD COLUMN IF NOT EXISTS "
 		if change.Was != nil {
-			verb = "MODIFY"
+			verb = "MODIFY COLUMN "
 		}
-		changes = append(changes, verb+" COLUMN "+definition(change.Column))
+		changes = append(changes, verb+definition(change.Column))
 	}
-	if changes != nil {
-		statements = append(statements, fmt.Sprintf("ALTER TABLE %s%s %s", p.table(name), p.onCluster(), strings.Join(changes, ", ")))
+	if changes == nil {
+		return nil
 	}
-	return statements
+	return []string{fmt.Sprintf("ALTER TABLE %s%s %s", p.table(name), p.onCluster(), strings.Join(changes, ", "))}
 }
 
 func (p place) swap(load connector.Load) string {

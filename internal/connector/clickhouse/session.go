@@ -113,8 +113,7 @@ FROM system.settings WHERE name IN ('readonly', `+textList(slices.Sorted(maps.Ke
 	first := rows[0]
 	s.version, s.database, s.identity = first[3], first[4], first[6]
 	s.dialect = dialect{inUTC: isUTC(first[5]), shortCalendar: !strings.HasPrefix(first[7], "9999")}
-	var major, minor int
-	if _, err := fmt.Sscanf(s.version, "%d.%d", &major, &minor); err != nil || major < oldestMajor || major == oldestMajor && minor < oldestMinor {
+	if !s.since(oldestMajor, oldestMinor) {
 		return fault.Refuse("ClickHouse %s is too old", s.version).Fix("Use %d.%d or later.", oldestMajor, oldestMinor)
 	}
 	// The user's own settings always go, so that the server objects to a wrong one.
@@ -133,6 +132,13 @@ FROM system.settings WHERE name IN ('readonly', `+textList(slices.Sorted(maps.Ke
 	}
 	s.applied = applied
 	return nil
+}
+
+// since reports whether the server is of a release, or a later one.
+func (s *session) since(major, minor int) bool {
+	var has [2]int
+	_, err := fmt.Sscanf(s.version, "%d.%d", &has[0], &has[1])
+	return err == nil && slices.Compare(has[:], []int{major, minor}) >= 0
 }
 
 // require refuses if one of the settings has another value that the user may not change.

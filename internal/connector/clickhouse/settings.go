@@ -45,6 +45,11 @@ var exactInserts = settings{
 	"distributed_ddl_output_mode": "none",
 }
 
+// exactChanges makes a change of rows see every row as it is now, and answer only once every replica has made it.
+var exactChanges = settings{
+	"mutations_sync": "2", "lightweight_deletes_sync": "2", "alter_sync": "2", "apply_deleted_mask": "1", "transform_null_in": "0",
+}
+
 var (
 	anyRole = settings{"send_profile_events": "0", "extremes": "0", "print_pretty_type_names": "0", "http_wait_end_of_query": "0"}
 
@@ -58,6 +63,10 @@ var (
 		// Parts of this size are written while the next rows arrive, and need few merges.
 		"min_insert_block_size_rows": "250000", "min_insert_block_size_bytes": "134217728",
 		"max_partitions_per_insert_block": "0", "max_execution_time": "0", "max_table_size_to_drop": "0",
+		// Where a table allows it, a delete writes a patch of only its rows, and no mask of a whole part.
+		"lightweight_delete_mode": "lightweight_update",
+		// A mutation's subquery reads staged rows, which every replica has.
+		"allow_nondeterministic_mutations": "1",
 		// A type that the source has, or that the user asked for, is wanted.
 		"allow_suspicious_low_cardinality_types": "1", "allow_suspicious_fixed_string_types": "1", "allow_suspicious_variant_types": "1",
 		"enable_time_time64_type": "1", "allow_experimental_nullable_tuple_type": "1",

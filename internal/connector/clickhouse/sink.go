@@ -31,7 +31,7 @@ func openSink(ctx context.Context, config connector.Config) (connector.Sink, err
 		return nil, fault.Refuse("export_format %s would change values on the way into ClickHouse", config.ExportFormat).
 			Fix("Remove export_format, or write %s.", formatTSV)
 	}
-	s, err := openSession(ctx, config, merged(wholeResults, exactBinary, exactInserts), sinkTuning)
+	s, err := openSession(ctx, config, merged(wholeResults, exactBinary, exactInserts), merged(exactChanges, sinkTuning))
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +53,12 @@ func (s *sink) Apply(ctx context.Context, ops ...connector.Op) error {
 			return err
 		}
 	}
-	script, err := s.Render(ops...)
+	steps, err := s.steps(ops)
 	if err != nil {
 		return err
 	}
-	for _, statement := range script.Statements {
-		if err := s.Exec(ctx, statement); err != nil {
+	for _, step := range steps {
+		if err := s.run(ctx, step); err != nil {
 			return err
 		}
 	}

@@ -121,7 +121,11 @@ func checkWidening(load connector.Load) error {
 			continue
 		}
 		was := change.Was.Type
-		if was.Special = was.Writable(); types.Compare(was, change.Column.Type).Verdict > types.Widened {
+		// The server writes an integer or a date as its canonical text, and a date as the midnight that it starts with.
+		to := change.Column.Type
+		converts := to.Kind == types.Text && (was.Kind == types.Int && !strings.Contains(was.Native, "zerofill") && !strings.HasPrefix(was.Native, "bit(") || was.Kind == types.Date) ||
+			was.Kind == types.Date && to.Kind == types.Timestamp
+		if was.Special = was.Writable(); !converts && types.Compare(was, to).Verdict > types.Widened {
 			return fault.Refuse("column %q would change from %s to %s, which could alter the rows of %s before the new ones replace them",
 				change.Was.Name, was.Native, change.Column.Type.Native, load.Target).Fix("Alter the column yourself, and run again.")
 		}

@@ -65,6 +65,11 @@ var (
 		protocol.ER_SERVER_SHUTDOWN, errConnectionKilled, errClientIdle, protocol.ER_NET_READ_ERROR,
 		protocol.ER_NET_READ_INTERRUPTED, protocol.ER_NET_ERROR_ON_WRITE, protocol.ER_NET_WRITE_INTERRUPTED,
 	}
+	// passingCodes may be over by the next try.
+	passingCodes = append([]uint16{
+		protocol.ER_CON_COUNT_ERROR, protocol.ER_TOO_MANY_USER_CONNECTIONS, protocol.ER_USER_LIMIT_REACHED,
+		protocol.ER_LOCK_WAIT_TIMEOUT, protocol.ER_LOCK_DEADLOCK, protocol.ER_TABLE_DEF_CHANGED,
+	}, sessionEndCodes...)
 )
 
 func endsSession(err error) bool {
@@ -110,7 +115,11 @@ var explanations = []struct {
 func explain(e *serverError) error {
 	for _, known := range explanations {
 		if slices.Contains(known.codes, e.code) {
-			return fault.Fail("%s: %w", known.cause, e).Fix("%s", known.remedy)
+			failure := fault.Fail("%s: %w", known.cause, e).Fix("%s", known.remedy)
+			if slices.Contains(passingCodes, e.code) {
+				return failure.Transient()
+			}
+			return failure
 		}
 	}
 	return e
@@ -120,12 +129,12 @@ func lostConnection(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the other end closed it")
 	}
-	return fault.Fail("the connection to the server was lost: %w", err).Fix("Check the network and the server's error log, and run again.")
+	return fault.Fail("the connection to the server was lost: %w", err).Fix("Check the network and the server's error log, and run again.").Transient()
 }
 
 // asRefusal classes the server's verdict on a user's table or SQL, given before anything was written.
 func asRefusal(err error) error {
-	if endsSession(err) {
+	if endsSession(err) || fault.IsTransient(err) {
 		return err
 	}
 	if explained, ok := errors.AsType[*fault.Error](err); ok {

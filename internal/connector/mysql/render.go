@@ -27,7 +27,9 @@ type script struct {
 	redefines bool
 	// afterCommit undoes the settings that the open transaction needs.
 	afterCommit []step
-	atomicity   string
+	// beforeCommit checks the foreign keys that were set aside.
+	beforeCommit []step
+	atomicity    string
 }
 
 func (s *script) change(steps ...step) {
@@ -39,8 +41,8 @@ func (s *script) change(steps ...step) {
 
 func (s *script) commit() {
 	if s.inTransaction {
-		s.steps = append(append(s.steps, step{sql: "COMMIT"}), s.afterCommit...)
-		s.inTransaction, s.afterCommit = false, nil
+		s.steps = slices.Concat(s.steps, s.beforeCommit, []step{{sql: "COMMIT"}}, s.afterCommit)
+		s.inTransaction, s.beforeCommit, s.afterCommit = false, nil, nil
 	}
 }
 
@@ -76,7 +78,18 @@ func newScript(newMark func() string, ops []connector.Op) (*script, error) {
 		s.keepHouse(step{sql: "CREATE TABLE IF NOT EXISTS " + syntax.Table(table) + " " + stateColumns + " " + tableOptions})
 	}
 	for _, op := range ops {
+		if load, ok := connector.RowsChangedBy(op); ok {
+			if err := s.changeRows(op, load); err != nil {
+				return s, err
+			}
+			continue
+		}
 		switch op := op.(type) {
+		case connector.Alter:
+			s.atomicity = alteredFirst + rowAtomicity
+			if err := s.alter(op.Load); err != nil {
+				return s, err
+			}
 		case connector.CreateStaging:
 			statements, err := createStaging(op.Load, newMark())
 			if err != nil {
@@ -92,6 +105,8 @@ func newScript(newMark func() string, ops []connector.Op) (*script, error) {
 			s.keepHouse(dropStaging(op.Load))
 		case connector.Drop:
 			s.define(syntax.Drop(op.Table))
+		case connector.Mark:
+			s.keepHouse(markTable(op.Target, newMark()))
 		case connector.Put:
 			s.change(step{sql: syntax.InsertRecord(op.Record) + " ON DUPLICATE KEY UPDATE body = " + quoteText(op.Record.Body)})
 		case connector.Remove:
@@ -102,6 +117,17 @@ func newScript(newMark func() string, ops []connector.Op) (*script, error) {
 	}
 	s.commit()
 	return s, nil
+}
+
+// markTable leaves a table that the account may not alter to be known by its time of creation.
+func markTable(target *connector.Target, mark string) step {
+	comment := quoteText(marked(definitionOf(target, tableComment, ""), mark))
+	return step{"ALTER TABLE " + syntax.Table(target.Name) + " COMMENT = " + comment, func(_ *conn, _ result, err error) error {
+		if hasCode(err, protocol.ER_TABLEACCESS_DENIED_ERROR) {
+			return nil
+		}
+		return err
+	}}
 }
 
 var stateColumns = sqlgen.Block([]string{
@@ -214,11 +240,10 @@ func (s *script) refill(loads []connector.Load) error {
 		if len(load.Changes) == 0 {
 			continue
 		}
-		if err := checkWidening(load); err != nil {
+		if err := s.alter(load); err != nil {
 			return err
 		}
-		s.define("ALTER TABLE " + syntax.Table(load.Target) + " " + strings.Join(alterations(load), ", "))
-		s.atomicity = "Columns are added or widened first, and stay so if the rest fails. " + atomicity
+		s.atomicity = alteredFirst + atomicity
 	}
 	s.change(step{sql: "SET foreign_key_checks = 0"})
 	s.afterCommit = []step{{sql: "SET foreign_key_checks = 1"}}
@@ -226,21 +251,8 @@ func (s *script) refill(loads []connector.Load) error {
 		s.change(step{sql: syntax.DeleteAll(load.Target)})
 	}
 	for _, load := range loads {
-		s.change(step{syntax.InsertSelect(load.Target, load.Staging, load.Columns.Names()), func(c *conn, r result, err error) error {
-			if err != nil {
-				return err
-			}
-			return c.checkUnchanged(r)
-		}})
-	}
-	checked := map[string]bool{}
-	for _, load := range loads {
-		for _, key := range load.Existing.Dependents {
-			if (key.Kind == connector.ForeignKey || key.Kind == reference) && !checked[key.Definition] {
-				checked[key.Definition] = true
-				s.change(checkForeignKey(key))
-			}
-		}
+		s.change(unchanged(syntax.InsertSelect(load.Target, load.Staging, load.Columns.Names())))
+		s.checkAtCommit(foreignKeysOf(load))
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func openSink(ctx context.Context, config connector.Config) (connector.Sink, err
 
 func setUpWriting(c *conn) error {
 	// A statement that waits for a table keeps every later one waiting too, so it gives up in time.
-	if err := c.exec("SET unique_checks = 1, foreign_key_checks = 1, lock_wait_timeout = 60"); err != nil {
+	// Keys are sorted whole, so that rows with the same key come together.
+	if err := c.exec("SET unique_checks = 1, foreign_key_checks = 1, lock_wait_timeout = 60, max_sort_length = 16384"); err != nil {
 		return err
 	}
 	// Not every account may set these. Strict InnoDB refuses a wide table for

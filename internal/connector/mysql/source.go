@@ -14,7 +14,10 @@ import (
 	"github.com/intact-el/intact/internal/vector"
 )
 
-type source struct{ *pool }
+type source struct {
+	*pool
+	watch *activityWatch
+}
 
 func openSource(ctx context.Context, config connector.Config) (connector.Source, error) {
 	p, err := openPool(ctx, config, func(c *conn) error {
@@ -23,7 +26,7 @@ func openSource(ctx context.Context, config connector.Config) (connector.Source,
 	if err != nil {
 		return nil, err
 	}
-	return source{p}, nil
+	return source{p, new(activityWatch)}, nil
 }
 
 // Tables lists the address's database or, if it names none, every database but the server's own.
