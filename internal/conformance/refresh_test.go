@@ -277,12 +277,12 @@ func oddNamesArriveOrAreRefused(r refresh) {
 
 func sinkKeepsWithinMaxConnections(r refresh) {
 	for _, most := range []int{2, 3} {
-		text := fmt.Sprintf("source: {url: %q}\nsink: {url: %q, max_connections: %d}\nworkers: 8\ntables:\n", r.from.URL, r.url, most)
+		text := fmt.Appendf(nil, "source: {url: %q}\nsink: {url: %q, max_connections: %d}\nworkers: 8\ntables:\n", r.from.URL, r.url, most)
 		for i := range 5 {
-			text += fmt.Sprintf("  - {name: orders, into: copy%d}\n", i)
+			text = fmt.Appendf(text, "  - {name: orders, into: copy%d}\n", i)
 		}
 		path := filepath.Join(r.TempDir(), "intact.yaml")
-		must(r, os.WriteFile(path, []byte(text), 0o600))
+		must(r, os.WriteFile(path, text, 0o600))
 		var w wire
 		r.tapped(&w).intact(0, "run", path, "--verify")
 		r.expectConnections(&w, most)

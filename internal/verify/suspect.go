@@ -96,7 +96,8 @@ func (l *suspectLane) pick(batch *vector.Batch) *vector.Batch {
 }
 
 func (l *suspectLane) encode(batch *vector.Batch, row int, interest interest) suspect {
-	body := append(l.body[:0], byte(l.side), byte(l.standing))
+	body := l.body[:0]
+	body = append(body, byte(l.side), byte(l.standing))
 	for i := range l.columns {
 		body = binary.LittleEndian.AppendUint64(body, l.byColumn[i*batch.Rows+row])
 	}
