@@ -151,6 +151,9 @@ func (c *copyFlags) addLoading(flags *pflag.FlagSet) {
 	flags.Var(count(func(n int) { table.Retries = &n }), "retries", "how often a transient failure is tried again (default 2)")
 	flags.Var(choice(&table.Contract.Enforcement), "enforcement", "what a row that does not fit does: "+strings.Join(table.Contract.Enforcement.Choices(), ", "))
 	flags.Var(choice(&table.MaterializedViews), "materialized-views", "bypass publishes even though the target's materialized views will not see it")
+	source := &c.manifest.Source.Options
+	flags.Var(choice(&source.OnChangedFile), "on-changed-file", "what an incremental load does with a file that has changed: "+strings.Join(source.OnChangedFile.Choices(), ", "))
+	flags.Var(parsed("DURATION", &source.MinAge), "min-age", "have an incremental load leave younger files for later")
 	flags.BoolVar(&table.AllowEmpty, "allow-empty", false, "let a file with no rows empty its target")
 }
 
@@ -160,6 +163,8 @@ func addFileFlags(flags *pflag.FlagSet, options *connector.FileOptions) {
 	flags.StringVar(&options.Quote, "quote", "", "the `CHARACTER` around a file's fields, or none (default \")")
 	flags.StringVar(&options.Encoding, "encoding", "", "a file's `ENCODING`, if it is not UTF-8")
 	flags.Var(count(func(n int) { options.HeaderRow = &n }), "header-row", "the line of a file's header; 0 if it has none")
+	flags.StringVar(&options.Sheet, "sheet", "", "the `NAME` or number of the one sheet to read from a workbook")
+	flags.StringVar(&options.RecordsPath, "records-path", "", "the `PATH` to the records in JSON or XML, such as data.items")
 	flags.BoolVar(&options.KeepBlankRows, "keep-blank-rows", false, "read a file's row of empty fields as NULLs, where it would be skipped")
 	flags.StringVar(&options.DecimalMark, "decimal-mark", "", "the `CHARACTER` before a number's fraction")
 	flags.StringVar(&options.DateFormat, "date-format", "", "the `FORMAT` of a file's dates, such as DD/MM/YYYY")

@@ -109,8 +109,9 @@ type Config struct {
 	ExportFormat string
 	// TransferEncoding is how a text wire spells timestamps: "", "auto", "text" or "epoch".
 	TransferEncoding string
-	// Files holds the options of file sources and sinks.
-	Files FileOptions
+	// Files and Intake hold the options of file sources and sinks.
+	Files  FileOptions
+	Intake Intake
 }
 
 // Finding is one line of a diagnosis.

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"time"
 
 	"github.com/intact-el/intact/internal/infer"
 )
@@ -16,10 +17,39 @@ type FileOptions struct {
 	// HeaderRow is the line of the column names, from 1; 0 says that there are none.
 	HeaderRow *int `yaml:"header_row"`
 	// KeepBlankRows reads a row of nothing but empty fields as NULLs, where it would be skipped.
-	KeepBlankRows bool     `yaml:"keep_blank_rows"`
-	DecimalMark   string   `yaml:"decimal_mark"`
-	DateFormat    string   `yaml:"date_format"`
-	NullValues    []string `yaml:"null_values"`
+	KeepBlankRows bool `yaml:"keep_blank_rows"`
+	// Sheet picks one sheet of a workbook, and RecordsPath the records in JSON or XML.
+	Sheet       string   `yaml:"sheet"`
+	RecordsPath string   `yaml:"records_path"`
+	DecimalMark string   `yaml:"decimal_mark"`
+	DateFormat  string   `yaml:"date_format"`
+	NullValues  []string `yaml:"null_values"`
+}
+
+// A contract whose only column has one of these names keeps each record of a file whole.
+const (
+	WholeJSON = "_json"
+	WholeXML  = "_xml"
+)
+
+// Intake says which files an incremental load takes.
+type Intake struct {
+	OnChanged ChangedFile
+	// MinAge leaves younger files for a later run.
+	MinAge time.Duration
+}
+
+// ChangedFile is what a load does with a file that was loaded before, with other content or at another path.
+type ChangedFile string
+
+const (
+	StopAtChanged ChangedFile = "stop"
+	SkipChanged   ChangedFile = "skip"
+	ReloadChanged ChangedFile = "reload"
+)
+
+func (ChangedFile) Choices() []string {
+	return []string{string(StopAtChanged), string(SkipChanged), string(ReloadChanged)}
 }
 
 // PipeLocation is the Table.Location of every pipe, whatever its name.

@@ -45,6 +45,9 @@ type DropStaging struct{ Load Load }
 // Drop removes a table if it exists. It never cascades.
 type Drop struct{ Table TableName }
 
+// Mark gives a target that is Unmarked an identity that ends with the table.
+type Mark struct{ Target *Target }
+
 // Put stores a record, in place of any with the same table, kind and key.
 type Put struct{ Record Record }
 
@@ -59,6 +62,7 @@ func (CreateStaging) isOp() {}
 func (Refresh) isOp()       {}
 func (DropStaging) isOp()   {}
 func (Drop) isOp()          {}
+func (Mark) isOp()          {}
 func (Put) isOp()           {}
 func (Remove) isOp()        {}
 

@@ -47,6 +47,8 @@ type Target struct {
 	// Identity differs once the table has been dropped and made again by someone else, and is
 	// kept by a rename: an OID or UUID, or else a mark that only intact's own tables carry.
 	Identity string
+	// Unmarked is set where another table of its name could have the same Identity, until Mark is applied.
+	Unmarked bool
 	// Engine is the storage engine or kind of table, where the sink has several.
 	Engine string
 	// Partitioned is set where the sink can apply ReplacePartitions to it.

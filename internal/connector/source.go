@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -38,6 +39,10 @@ type Selection struct {
 	// Declared holds a contract's types by column. A source that infers types reads
 	// these columns as declared, and marks what does not parse as types.Stray.
 	Declared map[string]types.Type
+	// Thorough asks a source that infers types to look at every value, not at a sample.
+	Thorough bool
+	// Lenient asks it to pass over malformed records, and to tell Read.Reject of them.
+	Lenient bool
 	// Incremental asks a source whose snapshots are Positioned for what is new since After,
 	// the last position that was published, which is empty at first.
 	Incremental bool
@@ -67,6 +72,8 @@ type Read struct {
 	Columns Columns
 	// Readers is the most parts that will be read at once.
 	Readers int
+	// Reject, if set, gets each record that Lenient leaves out, from several goroutines. Its error ends the read.
+	Reject func(infer.Malformed) error
 }
 
 // Snapshot is one point in time of one table. Its parts hold every row exactly once.

@@ -66,6 +66,16 @@ func (cs Columns) Types() []types.Type {
 	return all
 }
 
+// Declared returns a Selection.Declared that keeps a table with no types of its own, such as a file, from being read in inferred ones.
+func (cs Columns) Declared() map[string]types.Type {
+	declared := make(map[string]types.Type, len(cs))
+	for _, column := range cs {
+		column.Type.Origin = types.Origin{}
+		declared[column.Name] = column.Type.OrNull(true)
+	}
+	return declared
+}
+
 // Index returns the position of a column, or -1.
 func (cs Columns) Index(name string) int {
 	return slices.IndexFunc(cs, func(c Column) bool { return c.Name == name })

@@ -44,7 +44,7 @@ func newBudget(m *manifest.Manifest) *budget {
 	if most := m.Source.MaxConnections; most > 0 {
 		lanes = min(lanes, most)
 	}
-	if most := m.Sink.MaxConnections; most > 1 {
+	if most := sinkConnections(m); most > 1 {
 		lanes = min(lanes, most-1)
 	}
 	memory := int(cmp.Or(m.Memory, DefaultMemory))
@@ -55,6 +55,14 @@ func newBudget(m *manifest.Manifest) *budget {
 		free:     semaphore.NewWeighted(int64(lanes)),
 		batch:    vector.Limits{Rows: maxBatchRows, Bytes: min(maxBatchBytes, memory/(copiesPerBatch*lanes))},
 	}
+}
+
+// sinkConnections returns how many connections the sink itself may have; 0 is any number.
+func sinkConnections(m *manifest.Manifest) int {
+	if most := m.Sink.MaxConnections; most > 1 && readsBack(m) {
+		return most - 1
+	}
+	return m.Sink.MaxConnections
 }
 
 // lanesFor returns how many lanes a table is worth.

@@ -25,6 +25,8 @@ type load struct {
 	// alone is unset where foreign keys join the target to others. Its last slice then waits in final.
 	alone bool
 	final *slice
+	// readsAll is set once the rows since the watermark have proved to be too few.
+	readsAll bool
 
 	// ctx ends with the run, the table's timeout, or the hold on the target.
 	ctx   context.Context
@@ -40,6 +42,8 @@ type load struct {
 	// lastTry is the time of the last slice's publish, once that has been tried. Recorded is set once it is in the history.
 	lastTry  time.Time
 	recorded bool
+	// halted is the error of a publish, after which the state is not known well enough for another.
+	halted error
 }
 
 func (l *load) acquire(ctx context.Context, lanes int) error {
@@ -99,6 +103,7 @@ func (l *load) attempt(ctx context.Context) (err error) {
 		if err := l.settle(l.ctx, l.Table); err != nil {
 			return err
 		}
+		l.cleanup, l.halted = l.Course.Cleanup(), nil
 		if last := l.Course.Last; last != nil && last.At.Equal(l.lastTry) {
 			l.final.account() // only the reply was lost
 			return nil
@@ -111,6 +116,9 @@ func (l *load) attempt(ctx context.Context) (err error) {
 			l.coerced[coercion.column] = coercion.contract
 		} else if errors.Is(err, connector.ErrDescribeAgain) {
 			l.observer.Noted(l.Job.Label(), "a value is beyond the inferred types, so the table starts over with wider ones")
+		} else if errors.Is(err, strategy.ErrNeedsAll) {
+			l.observer.Noted(l.Job.Label(), err.Error()+", so every row is read; a cursor that is never NULL avoids that")
+			l.readsAll = true
 		} else {
 			return err
 		}

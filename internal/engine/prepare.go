@@ -73,6 +73,7 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 	for i, job := range jobs {
 		tables[i] = &Table{Job: job, Target: job.TargetName(can.Schemas), coerced: map[string]string{}, Selection: connector.Selection{
 			Table: job.Listing.Name, Query: job.Query, Where: job.Where, Declared: (&plan.Request{Job: job}).Declared(),
+			Lenient: job.Contract.Enforcement == manifest.Quarantine,
 		}}
 		name := plan.Fold(can.TableNames, tables[i].Target.Schema+"\x00"+tables[i].Target.Name)
 		if other, ok := taken[name]; ok {
@@ -85,10 +86,26 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 }
 
 func (s *Session) prepare(ctx context.Context, t *Table) error {
-	if err := s.describe(ctx, t); err != nil {
-		return err
+	t.Selection.Lenient = t.Selection.Lenient || s.Replaying
+	if t.Selection.Incremental = false; !s.takesOnce(t) { // or else replan describes it, from where the last run ended
+		if err := s.describe(ctx, t); err != nil {
+			return err
+		}
 	}
-	return s.replan(ctx, t)
+	err := s.replan(ctx, t)
+	if t.mayBeMisled() {
+		t.Selection.Thorough, t.Plan = true, nil
+		return s.prepare(ctx, t)
+	}
+	return err
+}
+
+// mayBeMisled reports whether a plan has a fault that may be down to a sample, which can lack a rare field or value.
+func (t *Table) mayBeMisled() bool {
+	if t.Plan == nil || t.Selection.Thorough || !slices.ContainsFunc(t.source.Columns, func(c connector.Column) bool { return c.Inferred }) {
+		return false
+	}
+	return t.Plan.Err() != nil || slices.ContainsFunc(t.Job.Mentions(), func(m manifest.Mention) bool { return t.source.Columns.Index(m.Column) < 0 })
 }
 
 func (s *Session) describe(ctx context.Context, t *Table) (err error) {
@@ -96,9 +113,29 @@ func (s *Session) describe(ctx context.Context, t *Table) (err error) {
 	return err
 }
 
+func (s *Session) takesOnce(t *Table) bool {
+	_, ranged := s.Source.(connector.CursorSource)
+	return !ranged && !s.Replaying && strategy.Adds(t.Job.NamedStrategy())
+}
+
+// describeNew describes what a source that keeps its own place has yet to give. A target that was emptied starts over.
+func (s *Session) describeNew(ctx context.Context, t *Table, last *state.Publish, existing *connector.Target) error {
+	var after string
+	if last != nil && !existing.Empty {
+		after = last.Position
+	}
+	if !s.takesOnce(t) || t.Selection.Incremental && t.Selection.After == after {
+		return nil
+	}
+	t.Selection.Incremental, t.Selection.After = true, after
+	err := s.describe(ctx, t)
+	t.Selection.Incremental = err == nil
+	return err
+}
+
 // replan looks at the target and its state, and plans against them.
 func (s *Session) replan(ctx context.Context, t *Table) error {
-	request := plan.Request{Pair: s.Pair(), Job: t.Job, Fidelity: s.Manifest.Source.Options.TypeFidelity, Source: t.source}
+	request := plan.Request{Pair: s.Pair(), Job: t.Job, Fidelity: s.Manifest.Source.Options.TypeFidelity}
 	request.Own, request.KeepsRows = strategy.OwnColumns(t.Job), s.Replaying || t.Job.NamedStrategy() != manifest.FullRefresh
 	var err error
 	if plan.CheckTargetName(request.Pair, t.Target) == nil {
@@ -112,7 +149,10 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 		}
 	}
 	last := t.State.Current(request.Existing)
-	if last != nil {
+	if err := s.describeNew(ctx, t, last, request.Existing); err != nil {
+		return err
+	}
+	if request.Source = t.source; last != nil {
 		request.Past = plan.Past{Created: last.Created, Written: last.Columns}
 		if t.Job.Contract.Enforcement == manifest.Coerce && len(t.coerced) == 0 {
 			maps.Copy(t.coerced, last.Coerced)

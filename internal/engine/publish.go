@@ -8,6 +8,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/state"
 	"github.com/intact-el/intact/internal/strategy"
@@ -48,6 +49,12 @@ func (r *run) publish(ctx context.Context, group ...*slice) error {
 func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 	s.progress.enter(Finalizing)
 	c := s.Course
+	if err := s.confirmState(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.mark(ctx, s.Table); err != nil {
+		return nil, err
+	}
 	if s.staged.Load.Transient && c.Target.Existing == nil {
 		if err := s.createTarget(ctx); err != nil {
 			return nil, fmt.Errorf("create the target: %w", err)
@@ -82,6 +89,23 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 		ch.after = append(ch.after, state.TrimQuarantine(s.Target, published.Quarantine))
 	}
 	return ch, err
+}
+
+// confirmState notices a publish that a dead connection committed only after this load was planned.
+// It has ended by now, since it read the staging table that this load has replaced.
+func (l *load) confirmState(ctx context.Context) error {
+	c := l.Course
+	if c.Target.Existing == nil || c.Name == manifest.FullRefresh {
+		return nil
+	}
+	stored, err := state.Load(ctx, l.Sink, l.Target)
+	if err != nil {
+		return err
+	}
+	if now := stored.Current(c.Target.Existing); now != nil && (c.Last == nil || !now.At.Equal(c.Last.At)) {
+		return fault.Fail("run %s published while these rows were being staged", now.RunID).Fix("Run again.").Transient()
+	}
+	return nil
 }
 
 func (s *slice) historyOps(next state.Publish) []connector.Op {
@@ -140,16 +164,37 @@ func (s *slice) createTarget(ctx context.Context) error {
 }
 
 // follow brings the course up to date with a publish, for the next one.
-func (l *load) follow(ctx context.Context, ch *change) (err error) {
+func (l *load) follow(ctx context.Context, ch *change) error {
 	c := l.Course
 	c.Last, c.Result = &ch.intent.Publish, ch.intent.Publish
-	if ch.Swap != nil || len(ch.Alter) > 0 {
-		c.Target.Changes = nil
-		if c.Target.Existing, err = l.Sink.Inspect(ctx, l.Target); err == nil && c.Target.Existing == nil {
-			err = errors.New("the target has been dropped")
-		}
+	if ch.Swap == nil && len(ch.Alter) == 0 && !c.Target.Existing.Empty {
+		return nil
+	}
+	c.Target.Changes = nil
+	return l.inspectAgain(ctx, l.Table)
+}
+
+func (s *Session) inspectAgain(ctx context.Context, t *Table) error {
+	existing, err := s.Sink.Inspect(ctx, t.Target)
+	if err == nil && existing == nil {
+		err = errors.New("the target has been dropped")
+	}
+	if err == nil {
+		t.Course.Target.Existing = existing
 	}
 	return err
+}
+
+// mark gives a target that someone else made an identity, before any state refers to it.
+func (s *Session) mark(ctx context.Context, t *Table) error {
+	existing := t.Course.Target.Existing
+	if existing == nil || !existing.Unmarked {
+		return nil
+	}
+	if err := s.Sink.Apply(ctx, connector.Mark{Target: existing}); err != nil {
+		return fmt.Errorf("mark the target: %w", err)
+	}
+	return s.inspectAgain(ctx, t)
 }
 
 // commit moves the state with the rows: in one transaction where the sink has them,

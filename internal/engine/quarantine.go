@@ -9,6 +9,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/state"
 	"github.com/intact-el/intact/internal/types"
@@ -39,6 +40,26 @@ func (s *slice) setAside(batch misfitBatch, row int, why pipeline.Misfit) error 
 		return fmt.Errorf("%w\nThe last was in %w", err, batch.converter.Explain(batch.in, why).Err())
 	}
 	return nil
+}
+
+// reject keeps a record that its source could not cut into fields.
+func (s *slice) reject(record infer.Malformed) error {
+	s.count(1, 0)
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	s.keep(state.Quarantined{
+		RunID: s.id, At: s.stamp.At, Row: fmt.Sprintf("%s, line %d", record.File, record.Line), Reason: record.Reason,
+		Record: &state.Record{File: record.File, Line: record.Line, Text: record.Text},
+	})
+	if err := s.checkQuarantine(len(s.aside), s.asideBytes); err != nil {
+		return fmt.Errorf("%w\nThe last was in %s", err, record.Reason)
+	}
+	return nil
+}
+
+// keyUnknown keeps the row of a malformed record from being taken for a deleted one.
+func keyUnknown(record infer.Malformed) error {
+	return fault.Fail("%s", record.Reason).Fix("Mend the record. Its key cannot be read, so quarantine would have its row taken for a deleted one.")
 }
 
 func (s *slice) keep(row state.Quarantined) {
@@ -108,7 +129,8 @@ func (s *Session) planReplay(ctx context.Context, t *Table) (err error) {
 	return t.Course.Replay(slices.ContainsFunc(t.quarantined, func(row state.Quarantined) bool { return row.RunID != last.RunID }))
 }
 
-// replay is a table's quarantine as a snapshot. A row that cannot be read as the source's types now are stays aside.
+// replay is a table's quarantine as a snapshot. A row that cannot be read as the source's types now are
+// stays aside, and so does a malformed record, which has no values.
 type replay struct {
 	slice   *slice
 	columns connector.Columns

@@ -73,7 +73,11 @@ func (r *run) loadAll(ctx context.Context, loads []*load) {
 	var all sync.WaitGroup
 	for _, group := range groups {
 		var staged sync.WaitGroup
-		for _, l := range group {
+		for _, l := range slices.Backward(group) {
+			// An increment is read after its children, so that it has every row that they refer to.
+			if l.Err == nil && l.Course.Watermarked {
+				staged.Wait()
+			}
 			if l.Err == nil {
 				l.Err = l.acquire(ctx, r.budget.lanesFor(l.source))
 			}

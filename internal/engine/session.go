@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +32,8 @@ type Session struct {
 	Replaying bool
 
 	budget *budget
+	// readingBack guards the connection through which staging tables are read.
+	readingBack sync.Mutex
 }
 
 // Endpoint is a resolved source or sink.
@@ -49,6 +53,7 @@ func Resolve(drivers connector.Registry, m *manifest.Manifest, endpoint manifest
 	driver, err := drivers.ForAddress(address)
 	resolved := Endpoint{Driver: driver, Config: connector.Config{
 		Address: address, Dial: connector.DialDirect, MaxConnections: endpoint.MaxConnections, Files: endpoint.Options.FileOptions,
+		Intake: connector.Intake{OnChanged: endpoint.Options.OnChangedFile, MinAge: time.Duration(endpoint.Options.MinAge)},
 	}}
 	if endpoint.SSH != nil {
 		resolved.Tunnel = tunnel.New(*endpoint.SSH, filepath.Dir(m.Path))
@@ -122,6 +127,9 @@ func (s *Session) resolve(drivers connector.Registry) (err error) {
 	}
 	if m.Sink.MaxConnections == 1 {
 		return fault.Refuse("the sink's max_connections is 1, but one connection holds the target while another writes").Fix("Allow at least 2.")
+	}
+	if s.To.Config.MaxConnections = sinkConnections(m); s.To.Config.MaxConnections == 1 {
+		return fault.Refuse("the sink's max_connections is 2, but the gate typed_hash needs a third to read staging back").Fix("Allow at least 3.")
 	}
 	for _, table := range append(slices.Clip(m.Tables), m.Defaults) {
 		for column, design := range table.Design.Columns {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/state"
 )
 
@@ -33,7 +34,9 @@ func (s *Session) redo(ctx context.Context, t *Table, intent state.Intent) error
 	}
 	next := &intent.Publish
 	if t.Plan.Existing.Empty && !intent.WasEmpty { // perhaps someone has emptied it since
-		next = next.Restarted()
+		if next = next.Restarted(); next.Strategy == manifest.Append { // which would add the staged rows twice
+			return s.store(ctx, t, t.State.Published.Restarted())
+		}
 	}
 	for _, statement := range intent.Redo {
 		if err := s.Sink.(connector.RowSink).Exec(ctx, statement); err != nil {

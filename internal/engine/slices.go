@@ -16,7 +16,6 @@ import (
 
 // loadSlices stages and publishes all that the course has left to load.
 func (l *load) loadSlices() error {
-	l.cleanup = l.Course.Cleanup()
 	switch c := l.Course; {
 	case len(c.Slices) == 0:
 		return nil
@@ -38,7 +37,10 @@ func (l *load) loadSlice(ctx context.Context, s *slice) error {
 	if err == nil && (l.alone || !s.last) {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
-		err = l.publish(ctx, s)
+		if l.halted == nil {
+			l.halted = l.publish(ctx, s)
+		}
+		err = l.halted
 	}
 	if err != nil && !s.whole {
 		return fmt.Errorf("chunk %s: %w", s.part.Label, err)
@@ -69,17 +71,21 @@ func (l *load) loadChunks() error {
 	return l.Course.Judge(l.tally)
 }
 
-// loadIncrement reads from the watermark on. A huge full load goes in chunks, under the watermark taken before the first.
+// loadIncrement reads from the watermark on. A huge full load goes in chunks, under the watermark
+// taken before the first, unless foreign keys join it to others.
 func (l *load) loadIncrement(source connector.CursorSource) error {
 	c := l.Course
+	if w := c.Result.Watermark; l.readsAll || !l.alone && w != nil && w.Resume != nil {
+		c.ReadEverything()
+	}
 	column, rows, chunked := c.ChunkBy()
 	var from string
-	if w := c.Result.Watermark; chunked && w != nil && w.Resume != nil && w.Resume.Column == column.Name {
+	if w := c.Result.Watermark; w != nil && w.Resume != nil {
 		from = w.Resume.From
 	} else if since, err := l.advance(source); err != nil {
 		return err
-	} else if since != nil || !chunked {
-		return l.loadSlice(l.ctx, &slice{part: strategy.Slice{Only: since}, whole: true, last: true})
+	} else if since != nil || !chunked || !l.alone {
+		return l.loadSlice(l.ctx, &slice{part: strategy.Slice{Only: since, Recent: since != nil}, whole: true, last: true})
 	}
 	for {
 		before, err := l.chunkEnd(source, column, from, rows)

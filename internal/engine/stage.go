@@ -7,6 +7,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/plan"
@@ -44,7 +45,12 @@ func (s *slice) stage(ctx context.Context) error {
 	s.mutex.Unlock()
 
 	s.progress.enter(Extracting)
+	var hash *hashed
 	rows, err := s.fill(ctx, s.staged.Load, func(staging connector.Staging) error {
+		if s.Job.ChecksHash() {
+			hash = &hashed{Staging: staging, columns: s.staged.Load.Columns}
+			hash.written, staging = hash.newSum(hash.columns), hash
+		}
 		for _, pass := range c.Passes(s.part) {
 			if err := s.extract(ctx, staging, pass); err != nil {
 				return err
@@ -68,7 +74,11 @@ func (s *slice) stage(ctx context.Context) error {
 			return fmt.Errorf("read the source's keys: %w", err)
 		}
 	}
-	s.progress.enter(Quality)
+	if s.progress.enter(Quality); hash != nil && rows > 0 {
+		if err := s.checkHash(ctx, hash); err != nil {
+			return err
+		}
+	}
 	return s.check(ctx, rows)
 }
 
@@ -101,7 +111,7 @@ func (s *slice) check(ctx context.Context, rows int64) (err error) {
 
 func (s *slice) extract(ctx context.Context, staging connector.Staging, pass strategy.Pass) error {
 	constants := s.Course.Constants(s.staged.Load, s.stamp, pass)
-	return s.transfer(ctx, s.Plan, pass.Only, staging, func(w *writeLane) (err error) {
+	return s.transfer(ctx, s.Plan, pass.Only, staging, s.reject, func(w *writeLane) (err error) {
 		w.unfit, w.written = s.unfit, s.count
 		w.constants, err = pipeline.NewConstants(constants)
 		return err
@@ -113,7 +123,7 @@ func (s *slice) stageKeys(ctx context.Context) error {
 	keys := s.Plan.KeysOnly()
 	var written int64
 	rows, err := s.fill(ctx, keys.Load, func(staging connector.Staging) error {
-		return s.transfer(ctx, keys, nil, staging, func(w *writeLane) error {
+		return s.transfer(ctx, keys, nil, staging, keyUnknown, func(w *writeLane) error {
 			w.unfit = skipUnfit // such a key cannot be in the target
 			w.written = func(_, kept int) {
 				s.counting.Lock()
@@ -131,7 +141,9 @@ func (s *slice) stageKeys(ctx context.Context) error {
 }
 
 // transfer reads one snapshot into a staging table.
-func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.Condition, staging connector.Staging, equip func(*writeLane) error) error {
+func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.Condition, staging connector.Staging,
+	reject func(infer.Malformed) error, equip func(*writeLane) error,
+) error {
 	readers := s.readers
 	if readers == 0 {
 		readers = s.lanes
@@ -139,7 +151,7 @@ func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.
 	if most := staging.Writers(); most > 0 {
 		readers = min(readers, most)
 	}
-	read := connector.Read{Selection: s.selection(only), Table: s.source, Columns: table.Read, Readers: readers}
+	read := connector.Read{Selection: s.selection(only), Table: s.source, Columns: table.Read, Readers: readers, Reject: reject}
 	if s.Course.TakesOnce() {
 		read.Incremental, read.After = true, s.Course.Result.Position
 	}
@@ -150,7 +162,7 @@ func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.
 	defer snapshot.Close()
 	offered, why := snapshot.Readers()
 	if why != "" && s.whole {
-		s.observer.Noted(s.Job.Label(), "read serially: "+why)
+		s.observer.Noted(s.Job.Label(), "read by fewer readers: "+why)
 	}
 	if readers = max(min(offered, readers), 1); s.readers == 0 {
 		s.release(s.lanes - readers)
@@ -159,7 +171,7 @@ func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.
 		w := &writeLane{converter: pipeline.NewConverter(table), open: func() (connector.Writer, error) { return staging.Writer(ctx) }}
 		return w, equip(w)
 	})
-	if positioned, ok := snapshot.(connector.Positioned); ok && read.Incremental {
+	if positioned, ok := snapshot.(connector.Positioned); ok && err == nil && (read.Incremental || s.Course.Name == manifest.FullRefresh) {
 		s.position = positioned.Position()
 	}
 	return err

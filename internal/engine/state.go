@@ -82,8 +82,11 @@ func (s *Session) SetWatermark(ctx context.Context, t *Table, value string) erro
 		if err := c.State(value); err != nil {
 			return err
 		}
+		if err := s.mark(ctx, t); err != nil {
+			return err
+		}
 		next := c.Result
-		next.At, next.Identities = later(c.Last, time.Time{}), []string{existing.Identity}
+		next.At, next.Identities = later(c.Last, time.Time{}), []string{c.Target.Existing.Identity}
 		if c.Last != nil {
 			next.RunID, next.Columns = c.Last.RunID, c.Last.Columns
 		}

@@ -5,6 +5,12 @@
 // only values that would have left that type as it is, so a sample proposes and never decides.
 package infer
 
+import (
+	"bytes"
+
+	"github.com/intact-el/intact/internal/fault"
+)
+
 // Form is what a file's syntax says about a value.
 type Form uint8
 
@@ -17,8 +23,12 @@ const (
 	Quoted
 	// Number is a number by its syntax, as in JSON. It is never taken for a code.
 	Number
-	// String is text by its syntax, as in JSON. It may be a date, a time or a UUID, but no number or boolean.
+	// String is text by its syntax, as in JSON. It may be a date or time that is plainly one, and nothing else.
 	String
+	// Boolean is true or false by its syntax.
+	Boolean
+	// Nested is a JSON object or array.
+	Nested
 )
 
 // Cell locates a value in a Block's Data.
@@ -29,7 +39,15 @@ type Cell struct {
 
 // Block is some records of one file, cut into cells. It is reused.
 type Block struct {
+	// Lenient asks the reader to list malformed records, where it would fail at the first.
+	Lenient bool
+	// Whole, if set, asks for one column of that name, which has each record as it is written.
+	Whole string
+
 	File string
+	// Offset orders the blocks of a file, and Size is how much of its text this one stands for.
+	Offset int64
+	Size   int
 	// Names are the block's columns, all different. They are replaced, never changed in place.
 	Names []string
 	// Data is valid UTF-8 within each cell.
@@ -37,7 +55,27 @@ type Block struct {
 	// Cells holds len(Names) cells for each record.
 	Cells []Cell
 	// Lines holds the line on which each record starts.
-	Lines []int
+	Lines     []int
+	Malformed []Malformed
+
+	sparse
+}
+
+// Malformed is a record that cannot be cut into its fields.
+type Malformed struct {
+	File   string
+	Line   int
+	Text   string
+	Reason string
+}
+
+// Reject returns why a record is malformed, unless the block is lenient and so lists it.
+func (b *Block) Reject(line int, text []byte, why *fault.Error) error {
+	if !b.Lenient {
+		return why
+	}
+	b.Malformed = append(b.Malformed, Malformed{b.File, line, string(bytes.TrimRight(text, "\r\n")), why.Cause.Error()})
+	return nil
 }
 
 // Rows returns the number of records.

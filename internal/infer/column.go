@@ -50,7 +50,9 @@ func (c *Column) Observe(b *Block, index int) {
 			c.values++
 		}
 		// Under a declared type, strays must not hide the values that show how the rest are spelled.
-		if c.profile.has(isText) && !c.parsesAsDeclared() {
+		if c.parsesAsDeclared() {
+			cell.Form = declaredForm(cell.Form)
+		} else if c.profile.has(isText) && cell.Form != Nested {
 			continue
 		}
 		value := c.classifier.profile(text, cell.Form)
@@ -95,6 +97,14 @@ func (c *Column) parsesAsDeclared() bool {
 	return kind != 0 && kind != types.Text && kind != types.Bytes && kind != types.JSON
 }
 
+// declaredForm lets a string be whatever a contract says that it is.
+func declaredForm(form Form) Form {
+	if form == String {
+		return Quoted
+	}
+	return form
+}
+
 // Declared reports whether a contract gave the type.
 func (c *Column) Declared() bool { return c.declared.Kind != 0 }
 
@@ -103,6 +113,8 @@ func (c *Column) Type() types.Type {
 	switch {
 	case c.parsesAsDeclared():
 		return c.declared.With(types.Stray).OrNull(true)
+	case c.declared.Whole, c.declared.Kind == types.JSON && c.notation.nests:
+		return c.declared.OrNull(true)
 	case c.Declared():
 		return types.NewText(0).OrNull(true)
 	}
@@ -132,8 +144,12 @@ func (c *Column) Evidence() Evidence {
 	// What follows the first plain text is not looked at by every observer.
 	if i := slices.Index(e.Examples, c.witnesses[0]); i >= 0 {
 		e.Examples = e.Examples[:i+1]
+		if nested := c.witnesses[bits.TrailingZeros64(uint64(isNested))]; nested.Line != 0 && !slices.Contains(e.Examples, nested) {
+			e.Examples = append(e.Examples, nested)
+		}
 	}
 	switch word := c.witnesses[0].Value; {
+	case r.Kind == types.JSON:
 	case slices.Contains([]string{"NULL", "null", `\N`, "NA", "N/A", "n/a", "#N/A", "None", "-"}, word):
 		e.Note = "if " + word + " means no value, list it in --null-values (null_values)"
 	case strings.Count(word, ",") == 1 && c.notation.mark == point && isCommaNumber(word):

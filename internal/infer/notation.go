@@ -23,9 +23,13 @@ type Notation struct {
 	mark, order choice
 	// markStated is set where the user named the mark, which makes the other a separator of thousands.
 	markStated bool
+	// datesStated is set where the user named a format of dates.
+	datesStated bool
 	// century completes a year of two digits; 0 where such a year is no date.
 	century int
 	nulls   []string
+	// nests is set for a syntax of records within records, in which any value has a form as JSON.
+	nests bool
 }
 
 // NewNotation reads the options decimal_mark, date_format and null_values. Each may be empty.
@@ -43,7 +47,9 @@ func NewNotation(decimalMark, dateFormat string, nullValues []string) (Notation,
 	if dateFormat == "" {
 		return n, nil
 	}
-	return n, n.setDateFormat(dateFormat)
+	n.datesStated = true
+	err := n.setDateFormat(dateFormat)
+	return n, err
 }
 
 // PreferPoint returns n for a syntax in which a decimal comma is not to be expected.
@@ -52,6 +58,12 @@ func (n Notation) PreferPoint() Notation {
 		n.mark = point
 	}
 	return n
+}
+
+// Nesting returns n for a syntax whose values may be records or lists.
+func (n Notation) Nesting() Notation {
+	n.nests = true
+	return n.PreferPoint()
 }
 
 var (

@@ -3,6 +3,8 @@ package infer
 import (
 	"errors"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
@@ -17,12 +19,12 @@ type Parser struct {
 	seen, allowed traits
 	// complete is set where the column has observed every value.
 	complete bool
-	// verbatim is set once the column is text whatever follows.
-	verbatim bool
+	// verbatim is set once the column is text whatever follows, and takesNested if that is so even for a nested value.
+	verbatim, takesNested bool
 
 	// quick takes the common spellings of cells whose form is in quickForms, or leaves v as it is.
 	quick      func(v *vector.Vector, text []byte) bool
-	quickForms [String + 1]bool
+	quickForms [Nested + 1]bool
 	exact      vector.Parser
 	clock      *vector.Clock
 }
@@ -33,8 +35,8 @@ func (c *Column) Parser(complete bool) *Parser {
 		classifier: newClassifier(c.notation), t: c.Type(), declared: c.parsesAsDeclared(),
 		seen: c.profile.traits, allowed: c.profile.traits | c.profile.read(&c.notation).harmless, complete: complete,
 	}
-	if p.t.Kind == types.Text {
-		p.verbatim = c.Declared() || p.seen.textForGood()
+	if p.t.Kind == types.Text || p.t.Kind == types.JSON {
+		p.verbatim, p.takesNested = c.Declared() || p.seen.textForGood(), c.Declared()
 		return p
 	}
 	if p.exact = vector.NewParser(p.t); p.t.IsTemporal() {
@@ -55,9 +57,9 @@ func (p *Parser) chooseQuick() {
 	case p.t.Kind == types.Float && mark == point:
 		p.quick, p.quickForms[Number] = p.quickFloat, true
 	case p.t.IsTemporal():
-		p.quick, p.quickForms[String] = p.quickMoment, p.declared || p.seen.has(unquoted)
+		p.quick, p.quickForms[String] = p.quickMoment, p.seen.has(unquoted)
 	case p.t.Kind == types.Bool:
-		p.quick = p.quickBool
+		p.quick, p.quickForms[Boolean] = p.quickBool, p.declared || p.seen.has(unquoted)
 	default:
 		return
 	}
@@ -69,7 +71,10 @@ func (p *Parser) chooseQuick() {
 }
 
 func (p *Parser) quickMoment(v *vector.Vector, text []byte) bool {
-	t := p.moment.scan(text, &p.Notation)
+	return p.takesMoment(v, p.moment.scan(text, &p.Notation))
+}
+
+func (p *Parser) takesMoment(v *vector.Vector, t traits) bool {
 	return t != 0 && p.allowed.all(t) && p.appendMoment(v, t)
 }
 
@@ -93,12 +98,18 @@ func (p *Parser) Append(v *vector.Vector, b *Block, index int) error {
 	for i, width := index, len(b.Names); i < len(b.Cells); i += width {
 		cell := b.Cells[i]
 		text := b.Text(cell)
+		if p.declared {
+			cell.Form = declaredForm(cell.Form)
+		}
 		switch {
-		case p.verbatim:
+		case p.t.Kind == types.JSON:
+			p.appendJSON(v, text, cell.Form)
+		case p.verbatim && (cell.Form != Nested || p.takesNested):
 			p.appendText(v, text, cell.Form)
-		case cell.Form == Null && p.quickForms[Bare]:
+		case cell.Form == Null && (p.nests || p.quickForms[Bare]):
 			v.AppendNull()
-		case len(text) > 0 && p.quickForms[cell.Form] && p.quick(v, text):
+		case cell.Form == String && p.quickForms[String] && len(p.nulls) == 0 && p.takesMoment(v, p.plainMoment(text)):
+		case cell.Form != String && len(text) > 0 && p.quickForms[cell.Form] && p.quick(v, text):
 		case !p.declared:
 			if !p.appendInferred(v, text, cell.Form) {
 				return ErrMisfit
@@ -130,7 +141,22 @@ func (p *Parser) appendText(v *vector.Vector, text []byte, form Form) {
 	v.EndValue()
 }
 
+func (p *Parser) appendJSON(v *vector.Vector, text []byte, form Form) {
+	switch {
+	case p.t.Whole:
+		v.AppendBytes(text)
+	case form == Number || form == Boolean || form == Nested || p.nullness(text, form) == null:
+		p.appendText(v, text, form)
+	default:
+		v.Data, _ = jsontext.AppendQuote(v.Data, text) // a cell is valid UTF-8
+		v.EndValue()
+	}
+}
+
 func (p *Parser) appendInferred(v *vector.Vector, text []byte, form Form) bool {
+	if form == Nested {
+		return false
+	}
 	value := p.profile(text, form)
 	if p.t.Kind == types.Text {
 		p.verbatim = (p.seen | value.traits).textForGood()

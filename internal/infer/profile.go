@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"math/bits"
 	"strings"
 
@@ -19,6 +20,7 @@ const (
 	isDate
 	isTime
 	isUUID
+	isNested
 
 	unquoted
 	quotedNull
@@ -59,8 +61,8 @@ const (
 )
 
 const (
-	classCount = 6
-	classes    = isText | isBool | isNumber | isDate | isTime | isUUID
+	classCount = 7
+	classes    = isText | isBool | isNumber | isDate | isTime | isUUID | isNested
 	boolWords  = wordsTrueFalse | wordsYesNo | lettersTF | lettersYN
 )
 
@@ -98,7 +100,7 @@ func (p *profile) join(other profile) {
 	}
 }
 
-// textForGood reports whether no further value can give the column a type other than text.
+// textForGood reports whether no further value but a nested one can give the column a type other than text.
 func (t traits) textForGood() bool {
 	return t.has(isText|codeLike) || (t & classes).several() || (t & boolWords).several() ||
 		t.all(both(onlyWithMark)) || t.all(both(onlyInOrder)) || t.all(zoned|unzoned) || t.all(unquoted|quotedNull)
@@ -123,14 +125,22 @@ func newClassifier(n Notation) *classifier {
 func (c *classifier) profile(text []byte, form Form) (p profile) {
 	switch c.nullness(text, form) {
 	case null:
+		if c.nests { // a field that is left out says nothing of how the others are written
+			return profile{}
+		}
 		return profile{traits: unquoted}
 	case nullInQuotes:
 		return profile{traits: quotedNull}
 	}
-	if text = trim(text); form != String {
-		if p = c.number(text, form == Number); p.traits == 0 {
-			p.traits = boolean(text)
-		}
+	switch form {
+	case Nested:
+		return profile{traits: isNested | unquoted}
+	case String:
+		return profile{traits: cmp.Or(c.plainMoment(text), isText) | unquoted}
+	}
+	text = trim(text)
+	if p = c.number(text, form == Number); p.traits == 0 {
+		p.traits = boolean(text)
 	}
 	if p.traits == 0 {
 		p.traits = c.moment.scan(text, &c.Notation)
@@ -144,6 +154,15 @@ func (c *classifier) profile(text []byte, form Form) (p profile) {
 		p.traits |= unquoted
 	}
 	return p
+}
+
+// plainMoment scans a date or time that is written as ISO 8601 has it, or in an order that the user stated.
+func (c *classifier) plainMoment(text []byte) traits {
+	iso := len(text) >= len("2006-01-02") && text[4] == '-' && text[7] == '-' || len(text) >= len("15:04:05") && text[2] == ':' && text[5] == ':'
+	if !iso && !c.datesStated {
+		return 0
+	}
+	return c.moment.scan(text, &c.Notation)
 }
 
 var booleans = [...]struct {

@@ -14,6 +14,9 @@ type reading struct {
 func asText(doubt string) reading { return reading{Type: types.NewText(0), doubt: doubt} }
 
 func (p profile) read(n *Notation) reading {
+	if p.has(isNested) {
+		return reading{Type: types.NewJSON()}
+	}
 	if p.textForGood() {
 		return asText(p.conflict())
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/tunnel"
@@ -41,6 +42,9 @@ type EndpointOptions struct {
 	TypeFidelity          Fidelity `yaml:"type_fidelity"`
 	ExportFormat          string   `yaml:"export_format"`
 	connector.FileOptions `yaml:",inline"`
+
+	OnChangedFile connector.ChangedFile `yaml:"on_changed_file"`
+	MinAge        Duration              `yaml:"min_age"`
 }
 
 // Table is one entry under tables: a name, a glob or a query, and how to move it.
@@ -86,6 +90,11 @@ type Table struct {
 
 // NamedStrategy returns the strategy, or the default.
 func (t Table) NamedStrategy() Strategy { return cmp.Or(t.Strategy, FullRefresh) }
+
+// ChecksHash reports whether staging is to be read back and compared with what was written.
+func (t Table) ChecksHash() bool {
+	return slices.ContainsFunc(t.Quality, func(gate Gate) bool { return gate.TypedHash })
+}
 
 // Range is the values of a column from From to To, both included.
 type Range struct {

@@ -29,7 +29,7 @@ func Decide(pair Pair, column connector.Column, rule Rule) Decision {
 	if err := d.applyFidelity(rule.fidelity()); err != nil {
 		return d.refused(err.Error())
 	}
-	if contract := rule.Contract.Type; contract.Stated() {
+	if contract := rule.Contract.Type; contract.Stated() && !column.Type.Whole {
 		d.Category, d.chosen = LogicalContract, true
 		d.cast(contract.Type.OrNull(d.value.Nullable))
 	}

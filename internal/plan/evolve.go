@@ -205,7 +205,7 @@ func describe(t types.Type) string {
 func (r *Request) Declared() map[string]types.Type {
 	declared := map[string]types.Type{}
 	for _, column := range r.Source.Columns {
-		if !column.Inferred || r.Existing == nil {
+		if !column.Inferred || r.Existing == nil || column.Name == connector.WholeJSON || column.Name == connector.WholeXML {
 			continue
 		}
 		target, ok := r.existing(cmp.Or(r.Job.Rename[column.Name], column.Name))

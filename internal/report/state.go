@@ -111,11 +111,13 @@ type QuarantinedRow struct {
 	// Values holds each column's canonical text, or null. Those in Hexadecimal are bytes, spelt that way.
 	Values      map[string]*string `json:"values"`
 	Hexadecimal []string           `json:"hexadecimal,omitempty"`
+	// Record is set for a malformed record, which has no column and no values.
+	*state.Record
 }
 
 // QuarantinedOf describes a stored row.
 func QuarantinedOf(table string, q state.Quarantined) QuarantinedRow {
-	row := QuarantinedRow{Table: table, RunID: q.RunID, At: q.At, Row: q.Row, Column: q.Column, Reason: q.Reason, Values: map[string]*string{}}
+	row := QuarantinedRow{Table: table, RunID: q.RunID, At: q.At, Row: q.Row, Column: q.Column, Reason: q.Reason, Values: map[string]*string{}, Record: q.Record}
 	for _, value := range q.Values {
 		if row.Values[value.Column] = value.Text; value.Bytes != nil {
 			row.Values[value.Column], row.Hexadecimal = new(hex.EncodeToString(value.Bytes)), append(row.Hexadecimal, value.Column)
@@ -131,6 +133,8 @@ func (r Quarantine) Render(p *Page) {
 		value := "NULL"
 		if text := row.Values[row.Column]; text != nil {
 			value = fmt.Sprintf("%.*q", longest, *text)
+		} else if row.Record != nil {
+			value = fmt.Sprintf("%.*q", longest, row.Text)
 		}
 		rows[i] = []string{row.Table, clock(row.At), row.Row, row.Column, value, row.Reason}
 	}

@@ -27,6 +27,15 @@ type Quarantined struct {
 	Row    string    `json:"row"`
 	Reason string    `json:"reason"`
 	Values []Value   `json:"values"`
+	// Record is set in place of Column and Values for a row that could not be cut into fields.
+	Record *Record `json:"record,omitempty"`
+}
+
+// Record is a malformed record, as its file has it.
+type Record struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
 }
 
 // Value is one column of a row: its canonical text, or its bytes where they are not text, or neither for NULL.
@@ -49,6 +58,9 @@ func (v Value) Data() ([]byte, bool) {
 // Size returns about how many bytes the row takes.
 func (q Quarantined) Size() (size int) {
 	const perValue = 24
+	if q.Record != nil {
+		return len(q.Record.File) + len(q.Record.Text) + len(q.Reason)
+	}
 	for _, value := range q.Values {
 		data, _ := value.Data()
 		size += len(value.Column) + len(data) + perValue
@@ -58,6 +70,9 @@ func (q Quarantined) Size() (size int) {
 
 // Digest is the same for rows with the same values.
 func (q Quarantined) Digest() string {
+	if q.Record != nil {
+		return Digest(q.Record.Text)
+	}
 	texts := make([]string, len(q.Values))
 	for i, value := range q.Values {
 		data, set := value.Data()

@@ -120,12 +120,18 @@ func (t Target) Current(existing *connector.Target) *Publish {
 	switch {
 	case existing == nil:
 		return nil
-	case t.Pending != nil && t.Pending.Redo == nil && (existing.Identity == t.Pending.Staged || t.Pending.WasEmpty && !existing.Empty) && t.Pending.Publish.Reached(existing):
+	case t.Pending != nil && t.Pending.tookEffect(existing):
 		return &t.Pending.Publish
 	case t.Published != nil && t.Published.Reached(existing):
 		return t.Published
 	}
 	return nil
+}
+
+// tookEffect judges a publish of one step. That an empty table now has rows is only a sign, too weak to move a watermark by.
+func (i *Intent) tookEffect(existing *connector.Target) bool {
+	refilled := i.WasEmpty && !existing.Empty && i.Publish.Strategy == manifest.FullRefresh
+	return i.Redo == nil && (existing.Identity == i.Staged || refilled) && i.Publish.Reached(existing)
 }
 
 // Restarted returns the same load with no memory of how far its source was read. It is nil for nil.

@@ -51,8 +51,7 @@ func (c *Course) appendAll() {
 // appendMissing tells rows with no key apart by their values, in the columns that all earlier rows have too.
 func (c *Course) appendMissing(cursor *connector.Column) {
 	same := slices.DeleteFunc(c.compared(), func(column connector.Column) bool {
-		isNew := slices.ContainsFunc(c.Target.Changes, func(change connector.Change) bool { return change.Was == nil && change.Column.Name == column.Name })
-		return isNew || c.Result.Identifying != nil && !slices.Contains(c.Result.Identifying, column.Name)
+		return c.adds(column) || c.Result.Identifying != nil && !slices.Contains(c.Result.Identifying, column.Name)
 	})
 	if cursor == nil || same.Index(cursor.Name) < 0 {
 		cursor = nil

@@ -39,7 +39,7 @@ func (c *Course) planBackfill() error {
 		return err
 	}
 	scope := state.Digest(stated.Column, string(stated.Inner), c.job.Where)
-	if done := c.Result.Backfilled; done == nil || done.Scope != scope || !c.Last.Source.Same(c.Source) {
+	if done := c.Result.Backfilled; done == nil || done.Scope != scope || !c.Last.Source.Same(c.Source) || len(c.unloaded()) > 0 {
 		c.Result.Backfilled = &state.Backfilled{Scope: scope}
 	}
 	c.Slices = nil

@@ -68,11 +68,6 @@ func (c *Course) Judge(tally Tally) error {
 	return errors.Join(failures...)
 }
 
-// ChecksHash reports whether staging is to be read back and compared with what was written.
-func (c *Course) ChecksHash() bool {
-	return slices.ContainsFunc(c.job.Quality, func(gate manifest.Gate) bool { return gate.TypedHash })
-}
-
 func gateFailed(gate, format string, args ...any) *fault.Error {
 	return fault.New(fault.Differs, "the gate "+gate+" failed: "+format, args...)
 }

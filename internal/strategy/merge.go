@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -57,8 +58,17 @@ func (c *Course) remove(p *Publication, s Staged, rows connector.Condition) {
 			Set: []connector.Assignment{{Column: column, Value: instantIn(column, s.At)}},
 		})
 	default:
-		p.Remove = append(p.Remove, connector.Delete{Load: p.load, Where: rows})
+		// A new row may take over a deleted one's unique value, but a child may leave a deleted parent only by a write.
+		step := &p.Clear
+		if c.hasDependent(connector.ForeignKey) {
+			step = &p.Remove
+		}
+		*step = append(*step, connector.Delete{Load: p.load, Where: rows})
 	}
+}
+
+func (c *Course) hasDependent(kind connector.DependentKind) bool {
+	return slices.ContainsFunc(c.Target.Existing.Dependents, func(d connector.Dependent) bool { return d.Kind == kind })
 }
 
 // absent selects the target's rows whose keys the source no longer has.
@@ -106,7 +116,7 @@ type Pass struct {
 }
 
 // Passes returns the reads that stage a slice. A source with SQL says itself which rows mean a
-// delete. Those are read last, so that a row deleted between the two reads ends up deleted.
+// delete. A row that changes between the two reads is above the watermark, so the next run settles it.
 func (c *Course) Passes(slice Slice) []Pass {
 	if !c.deletesInSource() {
 		return []Pass{{Only: slice.Only}}

@@ -128,8 +128,7 @@ func (c *Course) shadows() bool {
 	if c.unrepeatable || c.job.MergePolicy != "" {
 		return c.unrepeatable || c.job.MergePolicy == manifest.ShadowSwap
 	}
-	feedsViews := slices.ContainsFunc(c.Target.Existing.Dependents, func(d connector.Dependent) bool { return d.Kind == connector.MaterializedView })
-	return !c.inPlace && !feedsViews
+	return !c.inPlace && !c.hasDependent(connector.MaterializedView)
 }
 
 // Preview returns a staging table and the operations that would publish it, before there are any rows.

@@ -17,11 +17,17 @@ func (c *Course) Replay(outdated bool) error {
 		return fault.Refuse("rows cannot be replayed into this table, since their place in its history is not known").
 			Fix("Run it again, after intact state reset if it has a watermark: that reads them anew.")
 	}
-	outdated = outdated && !c.ReadsAll()
-	columns := c.Result.Columns
-	c.Result = *c.Last
+	// The run that set a row aside may itself have loaded a newer version.
+	outdated = outdated && !c.ReadsAll() || c.mayRepeat() && c.Cursor != nil
+	rereads, columns := c.Rereads(), c.Result.Columns
+	for _, d := range c.unloaded() {
+		delete(columns, d.Target.Name)
+	}
+	if c.Result = *c.Last; c.Table.Existing.Empty {
+		c.Result = *c.Last.Restarted()
+	}
 	c.Result.Columns = columns
-	if c.Name == manifest.FullRefresh && len(c.Target.Key) > 0 {
+	if c.key == nil && c.Name != manifest.Append && len(c.Target.Key) > 0 {
 		if err := c.useKey(); err != nil {
 			return err
 		}
@@ -32,7 +38,7 @@ func (c *Course) Replay(outdated bool) error {
 	case c.key != nil:
 		c.undecidable = outdated && c.latest(c.Target).Cursor == nil
 		c.inPlace, c.change = true, func(p *Publication, s Staged) { c.replayByKey(p, s, outdated) }
-	case outdated:
+	case outdated && rereads:
 		c.appendMissing(nil)
 	default:
 		c.appendAll()

@@ -59,6 +59,8 @@ type Slice struct {
 	Label string
 	// Only selects it in the source, and Scope in the target. Either may be nil.
 	Only, Scope connector.Condition
+	// Recent is set where a watermark keeps older rows out.
+	Recent bool
 	// Advance, if set, records in the state that the slice has been published.
 	Advance func(*state.Publish)
 }
@@ -91,7 +93,32 @@ func Plan(r Request) (*Course, error) {
 	if err != nil {
 		return c, err
 	}
+	c.forgetStale()
 	return c, c.checkGates()
+}
+
+// forgetStale drops what another strategy remembers of the target, unless this load leaves that true.
+func (c *Course) forgetStale() {
+	if c.Last == nil {
+		return
+	}
+	stale := c.ReadsAll() || !c.Last.Source.Same(c.Source) || len(c.unloaded()) > 0
+	if stale && !c.Watermarked {
+		c.Result.Watermark = nil
+	}
+	if stale && c.Name != manifest.Backfill {
+		c.Result.Backfilled = nil
+	}
+}
+
+// unloaded returns the columns that the last load did not write, so that the target's rows have yet to get them.
+func (c *Course) unloaded() []plan.Decision {
+	return slices.DeleteFunc(slices.Clone(c.Table.Decisions), func(d plan.Decision) bool { return c.Last.Columns[d.Target.Name] != "" })
+}
+
+// adds reports whether this load gives the target a column.
+func (c *Course) adds(column connector.Column) bool {
+	return slices.ContainsFunc(c.Target.Changes, func(change connector.Change) bool { return change.Was == nil && change.Column.Name == column.Name })
 }
 
 // checkKeys refuses keys that a reader of the manifest would take to mean more than the strategy does.
@@ -173,9 +200,10 @@ func (c *Course) ReadsAll() bool {
 }
 
 // TakesOnce reports whether the source is asked for only what it has not given before.
-func (c *Course) TakesOnce() bool {
-	return !c.Ranged && !c.replaying && (c.Name == manifest.Append || c.Name == manifest.Merge)
-}
+func (c *Course) TakesOnce() bool { return !c.Ranged && !c.replaying && Adds(c.Name) }
+
+// Adds reports whether a strategy needs only the rows that are new or changed.
+func Adds(name manifest.Strategy) bool { return name == manifest.Append || name == manifest.Merge }
 
 // Rereads reports whether a row that is like an earlier one is that row read again.
 func (c *Course) Rereads() bool { return c.Name != manifest.Append || c.Cursor != nil }

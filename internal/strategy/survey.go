@@ -1,12 +1,15 @@
 package strategy
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/types"
 )
 
 // Ask puts a question to the sink.
@@ -30,6 +33,9 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 	if err := c.surveyKeys(s, ask); err != nil {
 		return err
 	}
+	if err := c.surveyUnstamped(s, ask); err != nil {
+		return err
+	}
 	if c.undecidable {
 		target := connector.Rows{Table: c.Target.Target}
 		if row, err := c.anyRow(ask, all.And(connector.Among{Rows: target, Key: c.key}).And(connector.Not{Condition: c.heldBy(target)})); row != "" || err != nil {
@@ -49,6 +55,26 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 		return err
 	}
 	return nil
+}
+
+// ErrNeedsAll is the result of a survey that can tell a key's newest version only from all of the source's rows.
+var ErrNeedsAll = errors.New("a row with no cursor may be an older version of one that the target holds")
+
+func (c *Course) surveyUnstamped(s *Staged, ask Ask) error {
+	if !s.Recent || !c.mayRepeat() || c.Name == manifest.Append || c.Target.Existing == nil || c.adds(c.Cursor.Target) {
+		return nil
+	}
+	cursor := c.Cursor.Target
+	if !cursor.Type.Nullable && !cursor.Type.Special.Has(types.ZeroDate) {
+		return nil
+	}
+	unstamped := connector.Unstamped{Column: cursor}
+	stamped := connector.Rows{Table: c.Target.Target, Where: connector.Not{Condition: unstamped}}
+	row, err := c.anyRow(ask, c.rows(*s).And(unstamped).And(connector.Among{Rows: stamped, Key: c.key}))
+	if row != "" {
+		return fmt.Errorf("%w (%s)", ErrNeedsAll, row)
+	}
+	return err
 }
 
 // heldBy selects the rows that other rows include, value for value.
@@ -101,7 +127,7 @@ func showRow(columns connector.Columns, values []string) string {
 	const longest = 200
 	parts := make([]string, len(columns))
 	for i, column := range columns {
-		parts[i] = column.Name + " = " + values[i][:min(len(values[i]), longest)]
+		parts[i] = fmt.Sprintf("%s = %.*s", column.Name, longest, values[i])
 	}
 	return strings.Join(parts, ", ")
 }

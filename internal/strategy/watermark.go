@@ -52,6 +52,9 @@ func (c *Course) useWatermark() error {
 	case old.Scope != c.watermarkScope() || !c.Last.Source.Same(c.Source):
 		c.Result.Watermark = nil
 		c.Notes = append(c.Notes, "The source, cursor, where or key has changed since the last run, so every row is read.")
+	case old.Resume != nil && !c.canResume(*old.Resume):
+		c.Result.Watermark = nil
+		c.Notes = append(c.Notes, "The source's key or columns have changed during the full load, so it starts over.")
 	case old.Resume != nil:
 		c.Notes = append(c.Notes, fmt.Sprintf("The full load resumes at %s = %s.", old.Resume.Column, old.Resume.From))
 	default:
@@ -59,6 +62,14 @@ func (c *Course) useWatermark() error {
 	}
 	return nil
 }
+
+func (c *Course) canResume(resume state.Resume) bool {
+	column, _, chunked := c.ChunkBy()
+	return chunked && column.Name == resume.Column && len(c.unloaded()) == 0
+}
+
+// ReadEverything gives the watermark up, so that this run takes a new one.
+func (c *Course) ReadEverything() { c.Result.Watermark = nil }
 
 func (c *Course) watermarkScope() string {
 	t := c.Cursor.Source.Type
@@ -168,10 +179,15 @@ func (c *Course) since(from string) connector.Condition {
 	if cursor.Type.Nullable || cursor.Type.Special.Has(types.ZeroDate|types.Stray) {
 		rows = append(rows, connector.Unstamped{Column: cursor})
 	}
-	for _, d := range c.Table.Decisions {
-		if _, loaded := c.Last.Columns[d.Target.Name]; !loaded && c.key != nil {
-			rows = append(rows, connector.Not{Condition: connector.IsNull{Column: d.Source}})
+	if c.key == nil {
+		return rows
+	}
+	for _, d := range c.unloaded() {
+		// A column that is there already may hold old values, and a key's older version must not be read without its newest.
+		if !c.adds(d.Target) || c.mayRepeat() {
+			return nil
 		}
+		rows = append(rows, connector.Not{Condition: connector.IsNull{Column: d.Source}})
 	}
 	return rows
 }
@@ -221,21 +237,21 @@ func (c *Course) ChunkBy() (connector.Column, int64, bool) {
 
 // Chunk returns the slice of a full load from one value to before another. An empty value is an open end.
 func (c *Course) Chunk(column connector.Column, from, before string) Slice {
-	var within connector.And
-	if from != "" {
-		within = append(within, connector.Compare{Column: column, Operator: connector.AtLeast, Value: from})
-	}
 	slice := Slice{Label: fmt.Sprintf("%s from %s", column.Name, cmp.Or(from, "the start"))}
 	next := *c.Result.Watermark
 	next.Resume = nil
-	switch {
-	case before != "":
+	if before != "" {
 		next.Resume = &state.Resume{Column: column.Name, From: before}
-		slice.Only = append(within, connector.Compare{Column: column, Operator: connector.Less, Value: before})
-	case from != "" && column.Type.Nullable:
-		slice.Only = connector.Or{within, connector.IsNull{Column: column}}
+	}
+	lower := connector.Compare{Column: column, Operator: connector.AtLeast, Value: from}
+	upper := connector.Compare{Column: column, Operator: connector.Less, Value: before}
+	switch {
+	case from != "" && before != "":
+		slice.Only = connector.And{lower, upper}
 	case from != "":
-		slice.Only = within
+		slice.Only = lower
+	case before != "": // NULL is the oldest, so later chunks overwrite it
+		slice.Only = connector.Or{upper, connector.IsNull{Column: column}}
 	}
 	slice.Advance = func(p *state.Publish) { p.Watermark = &next }
 	return slice

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/intact-el/intact/internal/testbed/client"
 )
 
 // A Direction is one way through a proxy.
@@ -28,13 +30,21 @@ type FaultProxy struct {
 	passed   [2]int64
 	faults   [2]*fault
 	stalled  bool
-	delay    time.Duration
+	messages int
+	// onMessage strikes when messages reaches its count.
+	onMessage *fault
+	striking  bool
+	delay     time.Duration
 }
 
 // A link is a client's connection and the one made for it to the server.
-type link struct{ client, server net.Conn }
+type link struct {
+	client, server net.Conn
+	// asking is set from the start of a message until the server answers.
+	asking bool
+}
 
-// A fault strikes once, when so many bytes in all have passed in its direction.
+// A fault strikes once, when so many bytes or messages have passed in all.
 type fault struct {
 	at     int64
 	strike func()
@@ -52,20 +62,20 @@ func Proxy(t testing.TB, hostport string) *FaultProxy {
 	var accepting, forwarding sync.WaitGroup
 	accepting.Go(func() {
 		for {
-			client, err := listener.Accept()
+			accepted, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			server, err := net.Dial("tcp", hostport)
+			server, err := client.Dial(t.Context(), "tcp", hostport)
 			if err != nil {
-				_ = client.Close()
+				_ = accepted.Close()
 				continue
 			}
-			l := &link{client, server}
+			l := &link{client: accepted, server: server}
 			p.locked(func() { p.links[l] = struct{}{}; p.accepted++ })
-			forwarding.Go(func() { p.forward(l, ToServer, client, server) })
+			forwarding.Go(func() { p.forward(l, ToServer, accepted, server) })
 			forwarding.Go(func() {
-				p.forward(l, ToClient, server, client)
+				p.forward(l, ToClient, server, accepted)
 				// Closing on unread data resets the connection, which can end clickhouse-local.
 				_, _ = io.Copy(io.Discard, server)
 				_ = server.Close()
@@ -107,6 +117,23 @@ func (p *FaultProxy) Resume() { p.locked(func() { p.stalled = false }) }
 // any earlier fault in that direction that has not struck yet.
 func (p *FaultProxy) After(d Direction, n int64, strike func()) {
 	p.locked(func() { p.faults[d] = &fault{p.passed[d] + n, strike} })
+}
+
+// AfterMessages calls strike once n more messages have reached the server, and before its answer
+// to the last can pass. A message is what a client has sent since it last got an answer.
+func (p *FaultProxy) AfterMessages(n int, strike func()) {
+	p.locked(func() {
+		p.onMessage = &fault{int64(p.messages + n), func() {
+			strike()
+			p.locked(func() { p.striking = false })
+		}}
+	})
+}
+
+// Messages returns how many messages have reached the server.
+func (p *FaultProxy) Messages() (n int) {
+	p.locked(func() { n = p.messages })
+	return n
 }
 
 // Delay waits before each piece of data, of at most 32 KiB, in either direction.
@@ -168,7 +195,7 @@ func (p *FaultProxy) admit(l *link, d Direction, n int) (allowed int, delay time
 		if _, open := p.links[l]; !open {
 			return n, 0, func() {} // the write fails and ends the forwarding
 		}
-		if !p.stalled {
+		if !p.stalled && !p.striking {
 			break
 		}
 		p.changed.Wait()
@@ -177,6 +204,12 @@ func (p *FaultProxy) admit(l *link, d Direction, n int) (allowed int, delay time
 	if f := p.faults[d]; f != nil && p.passed[d]+int64(n) >= f.at {
 		n, strike, p.faults[d] = int(f.at-p.passed[d]), f.strike, nil
 	}
+	if d == ToServer && !l.asking {
+		if p.messages++; p.onMessage != nil && p.onMessage.at == int64(p.messages) {
+			strike, p.striking = p.onMessage.strike, true
+		}
+	}
+	l.asking = d == ToServer
 	p.passed[d] += int64(n)
 	return n, p.delay, strike
 }

@@ -85,6 +85,8 @@ type Type struct {
 	Labels []string
 	// XML marks Text that is an XML document or fragment.
 	XML bool
+	// Whole marks JSON or XML that is a record of a file, to be kept as it is written.
+	Whole bool
 	// IP, if 4 or 6, marks Text that is an address of that version, in its canonical spelling.
 	IP int
 

@@ -18,7 +18,6 @@ import (
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/report"
-	"github.com/intact-el/intact/internal/types"
 )
 
 // sortShare is the part of the memory in which suspects are sorted. Its buffers may grow to twice that.
@@ -180,7 +179,7 @@ func (c *comparison) countMissing(ctx context.Context, by connector.Column) erro
 
 func (c *comparison) describeTarget(ctx context.Context, table *plan.Table) (err error) {
 	to := &c.sides[target]
-	to.system, to.Selection = c.targets, connector.Selection{Table: table.Load.Target, Declared: declaredTypes(table.Existing.Columns)}
+	to.system, to.Selection = c.targets, connector.Selection{Table: table.Load.Target, Declared: table.Existing.Columns.Declared()}
 	if to.Where, err = narrow(to.system, "", c.claim.Target); err != nil {
 		return err
 	}
@@ -223,14 +222,4 @@ func (c *comparison) chooseKey(keys ...[]string) bool {
 		}
 	}
 	return false
-}
-
-// declaredTypes keeps a target that has no types of its own, such as a file, from being read in inferred ones.
-func declaredTypes(columns connector.Columns) map[string]types.Type {
-	declared := make(map[string]types.Type, len(columns))
-	for _, column := range columns {
-		column.Type.Origin = types.Origin{}
-		declared[column.Name] = column.Type.OrNull(true)
-	}
-	return declared
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,9 +20,19 @@ import (
 
 // source is the files that an address named when it was opened.
 type source struct {
-	store  store.Store
-	files  []store.File
-	tables []format.Table
+	store   store.Store
+	files   []store.File
+	format  format.Format
+	options connector.FileOptions
+	intake  connector.Intake
+	digests *digests
+	// none says that there are no files, which is no fault in a folder that earlier loads have emptied.
+	none error
+
+	mu sync.Mutex
+	// tables span all the files. They are opened late, since an incremental load leaves the old files alone.
+	tables     []format.Table
+	increments map[string]*increment
 }
 
 func openSource(ctx context.Context, config connector.Config) (connector.Source, error) {
@@ -29,102 +40,126 @@ func openSource(ctx context.Context, config connector.Config) (connector.Source,
 	if err != nil {
 		return nil, err
 	}
-	s := &source{store: from}
-	if err := s.open(ctx, config.Files); err != nil {
+	s := &source{
+		store: from, options: config.Files, intake: config.Intake,
+		digests: &digests{byPath: map[string]uint64{}}, increments: map[string]*increment{},
+	}
+	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, from.Close())
 	}
 	return s, nil
 }
 
-func (s *source) open(ctx context.Context, options connector.FileOptions) (err error) {
-	if s.files, err = s.store.List(ctx); err != nil {
+func (s *source) open(ctx context.Context) (err error) {
+	if s.files, err = s.store.List(ctx); errors.Is(err, store.ErrNoMatch) {
+		s.none, s.format = err, formats()[0]
+		return nil
+	} else if err != nil {
 		return err
 	}
-	options.Format = strings.ToLower(options.Format)
-	chosen, err := chooseFormat(options.Format, s.files)
-	if err != nil {
-		return err
-	}
-	s.tables, err = chosen.Open(ctx, s.files, options)
+	s.options.Format = strings.ToLower(s.options.Format)
+	s.format, err = chooseFormat(s.options.Format, s.files)
 	return err
 }
 
 func (s *source) Close() error { return s.store.Close() }
+func (s *source) isPipe() bool { return s.store.Location() == connector.PipeLocation }
 
-func (s *source) names() []string {
+// allTables needs mu.
+func (s *source) allTables(ctx context.Context) (_ []format.Table, err error) {
+	if s.none != nil {
+		return nil, s.none
+	}
+	if s.tables == nil {
+		s.tables, err = s.format.Open(ctx, s.digests.watch(s.files), s.options)
+	}
+	return s.tables, err
+}
+
+// stem names a table that has no name of its own.
+func (s *source) stem() string {
 	stem, _, _ := store.SplitName(s.store.Name())
-	names := make([]string, len(s.tables))
-	for i, table := range s.tables {
-		names[i] = cmp.Or(table.Name(), stem, s.store.Name())
+	return cmp.Or(stem, s.store.Name())
+}
+
+func (s *source) names(tables []format.Table) []string {
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = cmp.Or(table.Name(), s.stem())
 	}
 	return names
 }
 
-func (s *source) Tables(context.Context) ([]connector.Listing, error) {
-	var listings []connector.Listing
-	for _, name := range s.names() {
+func (s *source) Tables(ctx context.Context) (listings []connector.Listing, _ error) {
+	if s.format.OneTable {
+		return []connector.Listing{{Name: connector.TableName{Name: s.stem()}}}, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tables, err := s.allTables(ctx)
+	for _, name := range s.names(tables) {
 		listings = append(listings, connector.Listing{Name: connector.TableName{Name: name}})
 	}
-	return listings, nil
+	return listings, err
 }
 
-func (s *source) table(selection connector.Selection) (format.Table, error) {
-	if selection.Query != "" || selection.Where != "" {
-		return nil, fault.Refuse("a file cannot answer a query or a where condition").Fix("Copy all of it, and filter in the target.")
-	}
-	name, names := selection.Table.String(), s.names()
+func (s *source) pick(tables []format.Table, name string) (format.Table, error) {
+	names := s.names(tables)
 	index := slices.Index(names, name)
 	if index < 0 {
 		return nil, fault.Refuse("%s has no table %q%s", s.store.Name(), name, suggest.Hint(name, names)).
 			Fix("It has: %s. To name the target, use --into.", strings.Join(names, ", "))
 	}
-	return s.tables[index], nil
+	return tables[index], nil
 }
 
-func (s *source) size() (bytes int64) {
-	for _, file := range s.files {
+func sizeOf(files []store.File) (bytes int64) {
+	for _, file := range files {
 		bytes += file.Size
 	}
 	return bytes
 }
 
 func (s *source) Describe(ctx context.Context, selection connector.Selection) (connector.SourceTable, error) {
-	table, err := s.table(selection)
+	inc, err := s.increment(ctx, selection)
 	if err != nil {
 		return connector.SourceTable{}, err
 	}
-	columns, rows, err := table.Describe(ctx, selection.Declared)
+	columns, rows, err := inc.describe(ctx, selection)
 	if err != nil {
 		return connector.SourceTable{}, err
 	}
 	location := s.store.Location()
-	if table.Name() != "" && location != connector.PipeLocation {
-		location += "#" + table.Name()
+	if inc.name != "" && !s.isPipe() {
+		location += "#" + inc.name
 	}
 	return connector.SourceTable{
 		Table: connector.Table{Name: selection.Table, Columns: columns, Location: location},
-		Rows:  rows, Bytes: s.size(), MayBeTruncated: true,
+		Rows:  rows, Bytes: sizeOf(inc.files), MayBeTruncated: true,
 	}, nil
 }
 
 func (s *source) Snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
-	table, err := s.table(read.Selection)
+	inc, err := s.increment(ctx, read.Selection)
 	if err != nil {
 		return nil, err
 	}
-	return table.Snapshot(ctx, read)
+	if s.isPipe() { // it is never the same twice, so there is nothing to remember
+		return inc.table.Snapshot(ctx, read)
+	}
+	return inc.snapshot(ctx, read)
 }
 
 func (s *source) Infer(ctx context.Context, name connector.TableName) (connector.Inference, error) {
-	table, err := s.table(connector.Selection{Table: name})
+	inc, err := s.increment(ctx, connector.Selection{Table: name})
 	if err != nil {
 		return connector.Inference{}, err
 	}
-	return table.Infer(ctx)
+	return inc.table.Infer(ctx)
 }
 
 func (s *source) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
-	findings := []connector.Finding{{Check: "files", Status: connector.OK, Detail: fmt.Sprintf("%d, with %s in all", len(s.files), humanize.IBytes(uint64(s.size())))}}
+	findings := []connector.Finding{{Check: "files", Status: connector.OK, Detail: fmt.Sprintf("%d, with %s in all", len(s.files), humanize.IBytes(uint64(sizeOf(s.files))))}}
 	for _, name := range tables {
 		table, err := s.Describe(ctx, connector.Selection{Table: name})
 		finding := connector.Finding{Check: "read " + name.String(), Status: connector.OK, Detail: fmt.Sprintf("%d columns", len(table.Columns))}

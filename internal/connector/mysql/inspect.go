@@ -54,6 +54,8 @@ func (s *sink) Inspect(ctx context.Context, name connector.TableName) (target *c
 		target = &connector.Target{Table: s.table(name, r), Empty: len(some.rows) == 0, Engine: r.engine, Identity: "created " + r.created}
 		if mark := markPattern.FindStringSubmatch(r.comment); mark != nil {
 			target.Identity = mark[1]
+		} else {
+			target.Unmarked = true
 		}
 		if strings.HasPrefix(name.Name, connector.OwnPrefix+"stage__") {
 			return nil

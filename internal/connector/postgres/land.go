@@ -74,6 +74,9 @@ func (d dialect) spell(t types.Type) string {
 	case types.UUID:
 		return "uuid"
 	case types.JSON:
+		if t.Whole {
+			return "json"
+		}
 		return "jsonb"
 	}
 	return ""

@@ -129,6 +129,7 @@ func (c *conn) target(ctx context.Context, name connector.TableName) (*connector
 	if err := c.readDependents(ctx, target); err != nil {
 		return nil, err
 	}
+	target.Unmarked = target.Identity == ""
 	return target, c.readForeignKeys(ctx, target)
 }
 
@@ -150,6 +151,10 @@ func (c *conn) readDependents(ctx context.Context, target *connector.Target) err
 	const query = "SELECT type, name, sql FROM sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND sql IS NOT NULL ORDER BY rowid"
 	return c.each(ctx, query, func(row *sqlite.Stmt) error {
 		dependent := connector.Dependent{Kind: connector.DependentKind(row.ColumnText(0)), Name: row.ColumnText(1), Definition: row.ColumnText(2)}
+		if strings.HasPrefix(dependent.Name, markPrefix) {
+			target.Identity = dependent.Name
+			return nil
+		}
 		if dependent.Kind == "table" {
 			if strings.Contains(dependent.Definition, ownMark) {
 				target.Identity = ownMark

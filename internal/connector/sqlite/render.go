@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // ownMark stands in the SQL of every table that intact makes. SQLite keeps it through a rename.
 const ownMark = "/* made by intact */"
+
+// markPrefix starts the name of the empty index that identifies a table of someone else's.
+const markPrefix = connector.OwnPrefix + "mark__"
 
 const createState = `CREATE TABLE IF NOT EXISTS "` + connector.StateTable + `" (
   target TEXT NOT NULL COLLATE NOCASE,
@@ -57,6 +61,8 @@ func (s *sink) Render(ops ...connector.Op) (connector.Script, error) {
 			add(syntax.Drop(op.Load.Staging))
 		case connector.Drop:
 			add(syntax.Drop(op.Table))
+		case connector.Mark:
+			add(fmt.Sprintf("CREATE INDEX %s ON %s ((0)) WHERE 0", syntax.Name(markPrefix+rand.Text()), syntax.Name(op.Target.Name.Name)))
 		case connector.Put:
 			add(createState, syntax.UpsertRecord(op.Record))
 		case connector.Remove:

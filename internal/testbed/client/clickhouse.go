@@ -54,13 +54,15 @@ func runClickHouse(ctx context.Context, db Database, sql string) ([][]string, er
 	return rows, nil
 }
 
+// Without keep-alives, it leaves no goroutine behind in a test.
+var patientClient = http.Client{Transport: &http.Transport{DialContext: Dial, DisableKeepAlives: true}}
+
 func post(ctx context.Context, endpoint string, statement io.Reader) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, statement)
 	if err != nil {
 		return "", err
 	}
-	request.Close = true // leaves no goroutine behind in the test
-	response, err := http.DefaultClient.Do(request)
+	response, err := patientClient.Do(request)
 	if err != nil {
 		return "", err
 	}

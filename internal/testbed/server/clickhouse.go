@@ -47,7 +47,7 @@ const clickHouseUsers = `<clickhouse>
 </clickhouse>`
 
 // clickhouse-local serves only while a query runs, so the last one never ends.
-const clickHouseServe = `CREATE DATABASE intact; SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
+const clickHouseServe = `CREATE DATABASE IF NOT EXISTS intact; SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
 SELECT sleepEachRow(1) FROM system.numbers SETTINGS max_block_size = 1 FORMAT Null`
 
 func startClickHouse(ctx context.Context, in *instance) error {
@@ -72,6 +72,8 @@ func startClickHouse(ctx context.Context, in *instance) error {
 	in.export(client.ClickHouseHTTPVariable, in.url("clickhouse+http", httpPort, "intact"))
 	// A zone with daylight saving shows up code that relies on UTC.
 	in.zone = "America/New_York"
+	// A failed native login, or a reset connection, can abort clickhouse-local.
+	in.restarts = true
 	return in.serve(ctx, os.Kill, self, ClickHouseCommand,
 		"--config-file", in.path("config.xml"), "--path", in.path("data"),
 		"--listen_host", host, "--tcp_port", in.port, "--http_port", httpPort,

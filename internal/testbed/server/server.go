@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"net/url"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,6 +37,7 @@ const (
 	user           = "intact"
 	maxConnections = "500"
 	startTimeout   = 3 * time.Minute
+	pollInterval   = 200 * time.Millisecond
 )
 
 var systems = []struct {
@@ -172,6 +175,8 @@ type instance struct {
 	zone   string
 	// owner is the id of the user that the server runs as; 0 means the current one.
 	owner int
+	// restarts has a server that ends by itself started again, on the same ports and data.
+	restarts bool
 }
 
 func (in *instance) prepare() (err error) {
@@ -217,19 +222,25 @@ func (in *instance) serve(ctx context.Context, stop os.Signal, program string, a
 	if err != nil {
 		return err
 	}
-	defer logFile.Close()
-	cmd := in.command(context.WithoutCancel(ctx), program, args...)
-	cmd.Stdout, cmd.Stderr = logFile, logFile
-	if err := cmd.Start(); err != nil {
-		return err
-	}
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	var answered atomic.Bool
+	var ended error
 	exited := make(chan struct{})
 	go func() {
-		_ = cmd.Wait()
-		close(exited)
+		defer close(exited)
+		defer logFile.Close()
+		for {
+			cmd := in.command(life, program, args...)
+			cmd.Stdout, cmd.Stderr, cmd.Cancel = logFile, logFile, func() error { return cmd.Process.Signal(stop) }
+			if ended = cmd.Run(); life.Err() != nil || !in.restarts || !answered.Load() {
+				return
+			}
+			log.Printf("%s ended (%v), and is started again", in.client.Name, ended)
+			time.Sleep(pollInterval)
+		}
 	}()
 	in.onStop(func() {
-		_ = cmd.Process.Signal(stop)
+		end()
 		<-exited
 	})
 
@@ -240,13 +251,14 @@ func (in *instance) serve(ctx context.Context, stop os.Signal, program string, a
 	for {
 		err := db.Exec(ctx, "SELECT 1")
 		if err == nil {
+			answered.Store(true)
 			return nil
 		}
 		select {
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(pollInterval):
 			continue
 		case <-exited:
-			err = fmt.Errorf("the server ended with %s", cmd.ProcessState)
+			err = errors.Join(errors.New("the server ended"), ended)
 		case <-ctx.Done():
 		}
 		logged, _ := os.ReadFile(logFile.Name())

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/tls"
@@ -10,6 +11,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/intact-el/intact/internal/testbed/client"
 )
 
 // An identity is a certificate for the loopback address, its key and the
@@ -84,7 +87,7 @@ func (s *Set) terminateTLS(variable, port string) error {
 
 func relay(conn net.Conn, address string) {
 	defer conn.Close()
-	upstream, err := net.Dial("tcp", address)
+	upstream, err := client.Dial(context.Background(), "tcp", address)
 	if err != nil {
 		return
 	}

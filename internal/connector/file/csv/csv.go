@@ -23,7 +23,7 @@ import (
 
 // Format returns the format of CSV and TSV.
 func Format() format.Format {
-	return format.Format{Names: []string{"csv", "tsv", "tab", "psv"}, Open: open}
+	return format.Format{Names: []string{"csv", "tsv", "tab", "psv"}, OneTable: true, Open: open}
 }
 
 func open(ctx context.Context, files []store.File, stated connector.FileOptions) ([]format.Table, error) {
@@ -47,7 +47,6 @@ type options struct {
 	keepBlankRows bool
 	markStated    bool
 	encoding      format.Encoding
-	chunkBytes    int
 
 	// first is the first file with a header, which the others are compared with.
 	first atomic.Pointer[header]
@@ -64,7 +63,7 @@ var delimiterNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\
 func newOptions(stated connector.FileOptions) (_ *options, err error) {
 	o := &options{
 		delimiters: []byte(",\t;|"), quoteMark: '"', headerRow: stated.HeaderRow,
-		keepBlankRows: stated.KeepBlankRows, markStated: stated.DecimalMark != "", chunkBytes: chunkBytes,
+		keepBlankRows: stated.KeepBlankRows, markStated: stated.DecimalMark != "",
 	}
 	switch quote := stated.Quote; {
 	case quote == "none":
@@ -86,8 +85,8 @@ func newOptions(stated connector.FileOptions) (_ *options, err error) {
 	case stated.Format == "tsv" || stated.Format == "tab":
 		o.delimiters = []byte{'\t'}
 	}
-	if o.headerRow != nil && *o.headerRow < 0 {
-		return nil, fault.Refuse("header_row cannot be %d", *o.headerRow).Fix("Give the line of the column names, counted from 1, or 0 if there are none.")
+	if err := format.CheckHeaderRow(o.headerRow); err != nil {
+		return nil, err
 	}
 	o.encoding, err = format.NewEncoding(stated.Encoding)
 	return o, err
@@ -98,7 +97,7 @@ func (o *options) open(ctx context.Context, file store.File) (inferred.Reader, e
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{options: o, path: file.Path, text: text, line: 1}
+	r := &reader{options: o, path: file.Path, Chunks: format.Chunks{Text: text, Encoding: o.encoding}}
 	if err = r.readHead(); err == nil {
 		err = r.compareWithFirst()
 	}
@@ -113,22 +112,22 @@ func (r *reader) readHead() error {
 	const headBytes = 64 << 10
 	var head []byte
 	for want := headBytes; ; want = len(head) {
-		head, r.ended = readMore(r.text, head, want)
+		head, r.Ended = format.ReadMore(r.Text, head, want)
 		text := bytes.TrimLeft(head, "\ufeff")
-		found, err := r.findLayout(text, r.ended != nil)
+		found, err := r.findLayout(text, r.Ended != nil)
 		switch {
-		case errors.Is(err, errShortHead) && len(head) > maxRecordBytes:
-			return tooLong(r.place(1, 1))
+		case errors.Is(err, errShortHead) && len(head) > format.MaxRecordBytes:
+			return r.TooLong(r.place(1, 1))
 		case errors.Is(err, errShortHead):
 			continue
-		case r.ended != nil && !errors.Is(r.ended, io.EOF) && (err != nil || found.names == nil):
-			return format.ReadError(r.place(1, 1), r.ended)
+		case r.Ended != nil && !errors.Is(r.Ended, io.EOF) && (err != nil || found.names == nil):
+			return format.ReadError(r.place(1, 1), r.Ended)
 		case err != nil:
 			return err
 		}
-		r.layout, r.rest, r.line = found, text[found.body.at:], found.body.line
+		r.layout, r.Rest, r.Line, r.Newline = found, text[found.body.at:], found.body.line, found.newline
 		if r.names == nil {
-			r.failed = io.EOF
+			r.Failed = io.EOF
 		}
 		return nil
 	}

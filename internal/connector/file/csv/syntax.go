@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/infer"
 )
 
@@ -35,10 +36,12 @@ type scanner struct {
 	data []byte
 	at   int
 	line int
+	// dry leaves data as it is, so the text of a cell with a quote in it is wrong.
+	dry bool
 }
 
 // record appends the cells of the next record, but no more than most, and counts them all.
-// After a flaw, fields includes the flawed one and line is where it starts.
+// After a flaw, fields includes the flawed one and at and line are where it starts.
 func (s *scanner) record(cells []infer.Cell, most int) (_ []infer.Cell, fields int, _ flaw) {
 	data, at := s.data, s.at
 	for {
@@ -46,6 +49,7 @@ func (s *scanner) record(cells []infer.Cell, most int) (_ []infer.Cell, fields i
 		fields++
 		if at < len(data) && data[at] == s.quote {
 			var wrong flaw
+			s.at = at
 			if cell, at, wrong = s.quoted(at + 1); wrong != sound {
 				return cells, fields, wrong
 			}
@@ -72,6 +76,15 @@ func (s *scanner) record(cells []infer.Cell, most int) (_ []infer.Cell, fields i
 		if at++; s.spaced && at < len(data) && data[at] == ' ' {
 			at++
 		}
+	}
+}
+
+// skipLine follows a flaw. A record whose quote is broken is taken to end with the line on which that opens.
+func (s *scanner) skipLine() {
+	if length := bytes.IndexByte(s.data[s.at:], s.newline); length >= 0 {
+		s.at, s.line = s.at+length+1, s.line+1
+	} else {
+		s.at = len(s.data)
 	}
 }
 
@@ -111,10 +124,16 @@ func (s *scanner) quoted(start int) (_ infer.Cell, at int, _ flaw) {
 				break
 			}
 		}
-		data[end] = c
+		if !s.dry {
+			data[end] = c
+		}
 	}
+	closed := at
 	if at = s.skipPadding(at); at < len(data) && data[at] != s.delimiter && data[at] != s.newline {
 		return infer.Cell{}, 0, textAfterQuote
+	}
+	if s.dry {
+		end = closed - 1
 	}
 	s.line += bytes.Count(data[start:end], []byte{s.newline})
 	return infer.Cell{Start: uint32(start), End: uint32(end), Form: infer.Quoted}, at, sound
@@ -139,6 +158,21 @@ func (s syntax) wholeRecords(data []byte) int {
 		}
 	}
 	return s.lastRecordEnd(data, 0)
+}
+
+// wholeRecordsPastFlaws is wholeRecords for a scanner that goes on after a flaw.
+func (s syntax) wholeRecordsPastFlaws(data []byte) int {
+	look := scanner{syntax: s, data: data[:s.lastNewline(data)+1], dry: true}
+	for look.at < len(look.data) {
+		start := look.at
+		switch _, _, flaw := look.record(nil, 0); {
+		case flaw == unclosedQuote && (start > 0 || len(data) <= format.MaxRecordBytes):
+			return start // more of the file may close it
+		case flaw != sound:
+			look.skipLine()
+		}
+	}
+	return look.at
 }
 
 // lateOutsideQuotes looks near the end of data for a place that is outside quotes whatever precedes it,

@@ -27,6 +27,14 @@ func (r Row) Filled() (n int) {
 
 func (r Row) typedAt(i int) bool { return i < len(r.Cells) && infer.LooksTyped([]byte(r.Cells[i])) }
 
+// CheckHeaderRow checks the option header_row, which may be nil.
+func CheckHeaderRow(stated *int) error {
+	if stated != nil && *stated < 0 {
+		return fault.Refuse("header_row cannot be %d", *stated).Fix("Give the line of the column names, counted from 1, or 0 if there are none.")
+	}
+	return nil
+}
+
 // FindHeader returns which of a file's first rows, none of them blank, names the columns.
 // Where that is in doubt it returns the likeliest, and an error that asks for header_row.
 func FindHeader(path string, rows []Row) (int, error) {

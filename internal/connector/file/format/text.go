@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -47,6 +48,29 @@ func (e Encoding) Open(ctx context.Context, file store.File) (io.ReadCloser, err
 		io.Reader
 		io.Closer
 	}{transform.NewReader(raw, unicode.BOMOverride(e.other.NewDecoder())), raw}, nil
+}
+
+// SkipMark returns a text without its byte-order mark, and with room to peek at a chunk of it.
+func SkipMark(text io.Reader) *bufio.Reader {
+	const mark = "\ufeff"
+	buffered := bufio.NewReaderSize(&sticky{text: text}, ChunkBytes)
+	for head, _ := buffered.Peek(len(mark)); string(head) == mark; head, _ = buffered.Peek(len(mark)) {
+		_, _ = buffered.Discard(len(mark)) // it has been peeked at
+	}
+	return buffered
+}
+
+// sticky repeats its first error, which a peek would otherwise use up.
+type sticky struct {
+	text io.Reader
+	err  error
+}
+
+func (s *sticky) Read(p []byte) (n int, _ error) {
+	if s.err == nil {
+		n, s.err = s.text.Read(p)
+	}
+	return n, s.err
 }
 
 // FirstInvalid returns where text from Open first shows that the encoding is wrong, or -1.

@@ -32,6 +32,9 @@ type Opener func(ctx context.Context, file store.File) (Reader, error)
 // A lane takes a file of its own while there are any, and then helps with another's.
 type feed struct {
 	open Opener
+	// lenient and whole are asked of every block.
+	lenient bool
+	whole   string
 
 	mu      sync.Mutex
 	waiting []store.File
@@ -41,11 +44,41 @@ type feed struct {
 type openFile struct {
 	Reader
 	lanes int
+
+	// busy is shared by the calls of Next. An error waits for them, so that the file's first is the one reported.
+	busy     sync.RWMutex
+	mu       sync.Mutex
+	failed   error
+	failedAt int64
+}
+
+func (f *openFile) next(block *infer.Block) error {
+	if err := f.try(block); err == nil || err == io.EOF { //nolint:errorlint // only the bare value is a clean end
+		return err
+	}
+	f.busy.Lock()
+	defer f.busy.Unlock()
+	return f.failed
+}
+
+func (f *openFile) try(block *infer.Block) error {
+	f.busy.RLock()
+	defer f.busy.RUnlock()
+	block.Malformed = block.Malformed[:0]
+	err := f.Next(block)
+	if err != nil && err != io.EOF { //nolint:errorlint // as above
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.failed == nil || block.Offset < f.failedAt {
+			f.failed, f.failedAt = err, block.Offset
+		}
+	}
+	return err
 }
 
 // drain calls use with blocks until no file has any left.
 func (f *feed) drain(ctx context.Context, use func(*infer.Block) error) error {
-	var block infer.Block
+	block := infer.Block{Lenient: f.lenient, Whole: f.whole}
 	for {
 		file, err := f.join(ctx)
 		if file == nil {
@@ -53,7 +86,7 @@ func (f *feed) drain(ctx context.Context, use func(*infer.Block) error) error {
 		}
 		for err == nil {
 			if err = context.Cause(ctx); err == nil {
-				err = file.Next(&block)
+				err = file.next(&block)
 			}
 			if err == io.EOF { //nolint:errorlint // only the bare value is a clean end
 				err = nil

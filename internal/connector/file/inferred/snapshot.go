@@ -19,17 +19,22 @@ type snapshot struct {
 	columns connector.Columns
 	feed    *feed
 	lanes   int
+	reject  func(infer.Malformed) error
 	// outdated is set where a survey has changed the columns since they were described.
 	outdated bool
 }
 
 func (t *Table) Snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
-	s, err := t.survey(ctx, read.Declared, false)
+	terms, err := t.terms(read.Selection)
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.survey(ctx, terms, read.Thorough)
 	if err != nil {
 		return nil, err
 	}
 	return &snapshot{
-		table: t, survey: s, columns: read.Columns, feed: t.feed(), lanes: t.lanes(read.Readers),
+		table: t, survey: s, columns: read.Columns, feed: t.feed(terms), reject: read.Reject, lanes: t.lanes(read.Readers),
 		outdated: !reflect.DeepEqual(s.describe().Types(), read.Table.Columns.Types()),
 	}, nil
 }
@@ -47,6 +52,11 @@ func (s *snapshot) Read(ctx context.Context, _ int, out *vector.Stream) error {
 		l.parsers = append(l.parsers, s.survey.columns[c.Name].Parser(s.survey.complete))
 	}
 	return s.feed.drain(ctx, func(block *infer.Block) error {
+		for i := 0; i < len(block.Malformed) && s.reject != nil; i++ {
+			if err := s.reject(block.Malformed[i]); err != nil {
+				return err
+			}
+		}
 		err := l.append(block)
 		switch {
 		case !errors.Is(err, infer.ErrMisfit):
@@ -76,8 +86,20 @@ func (l *lane) append(block *infer.Block) error {
 	if err := l.match(block.Names); err != nil {
 		return err
 	}
+	for piece := range block.Pieces() {
+		if err := l.appendPiece(piece, len(block.Data)/max(block.Rows(), 1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lane) appendPiece(block *infer.Block, rowBytes int) error {
+	// A column that the block lacks takes room all the same.
+	const nullBytes = 8
+	most := l.out.Limits.Bytes / (nullBytes * max(len(l.columns), 1))
 	for first := 0; first < block.Rows(); {
-		part := block.Slice(first, min(block.Rows(), first+max(l.out.Limits.Rows-l.out.Rows, 1)))
+		part := block.Slice(first, min(block.Rows(), first+max(min(l.out.Limits.Rows-l.out.Rows, most), 1)))
 		for i, index := range l.indexes {
 			if index < 0 {
 				for range part.Rows() {
@@ -87,7 +109,7 @@ func (l *lane) append(block *infer.Block) error {
 				return err
 			}
 		}
-		if err := l.out.EndRows(part.Rows(), len(block.Data)*part.Rows()/block.Rows()); err != nil {
+		if err := l.out.EndRows(part.Rows(), rowBytes*part.Rows()); err != nil {
 			return err
 		}
 		first += part.Rows()

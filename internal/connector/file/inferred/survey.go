@@ -12,7 +12,6 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
-	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
 )
@@ -29,6 +28,8 @@ type survey struct {
 	// bytes is the text that was read.
 	bytes    int64
 	complete bool
+	// malformed says why some record was passed over.
+	malformed string
 }
 
 type column struct {
@@ -39,21 +40,22 @@ type column struct {
 }
 
 type place struct {
-	file        string
-	line, index int
+	file   string
+	offset int64
+	index  int
 }
 
 func (p place) compare(other place) int {
-	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.line, other.line), cmp.Compare(p.index, other.index))
+	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.offset, other.offset), cmp.Compare(p.index, other.index))
 }
 
-func (t *Table) sample(ctx context.Context, declared map[string]types.Type) (*survey, error) {
+func (t *Table) sample(ctx context.Context, terms terms) (*survey, error) {
 	s := &survey{columns: map[string]*column{}}
-	err := t.feed().drain(ctx, func(block *infer.Block) error {
+	err := t.feed(terms).drain(ctx, func(block *infer.Block) error {
 		if s.bytes >= sampleBytes && len(s.columns) > 0 {
 			return errEnough
 		}
-		return s.observe(block, t.notation, declared)
+		return s.observe(block, t.notation, terms.declared)
 	})
 	if s.complete = err == nil; errors.Is(err, errEnough) {
 		err = nil
@@ -61,13 +63,13 @@ func (t *Table) sample(ctx context.Context, declared map[string]types.Type) (*su
 	return s, err
 }
 
-func (t *Table) surveyAll(ctx context.Context, declared map[string]types.Type) (*survey, error) {
-	feed, shares := t.feed(), make([]*survey, t.lanes(min(runtime.GOMAXPROCS(0), surveyorsCap)))
+func (t *Table) surveyAll(ctx context.Context, terms terms) (*survey, error) {
+	feed, shares := t.feed(terms), make([]*survey, t.lanes(min(runtime.GOMAXPROCS(0), surveyorsCap)))
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range shares {
 		shares[i] = &survey{columns: map[string]*column{}}
 		group.Go(func() error {
-			return feed.drain(ctx, func(block *infer.Block) error { return shares[i].observe(block, t.notation, declared) })
+			return feed.drain(ctx, func(block *infer.Block) error { return shares[i].observe(block, t.notation, terms.declared) })
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -82,21 +84,23 @@ func (t *Table) surveyAll(ctx context.Context, declared map[string]types.Type) (
 
 func (s *survey) observe(block *infer.Block, notation infer.Notation, declared map[string]types.Type) error {
 	for index, name := range block.Names {
-		c := s.columns[name]
-		if c == nil {
+		if s.columns[name] == nil {
 			if len(s.columns) == format.MaxColumns {
-				return fault.Refuse("%s brings the table to more than %d columns", block.File, format.MaxColumns).Fix("Read files of one kind at a time.")
+				return format.TooWide(block.File)
 			}
-			c = &column{Column: infer.NewColumn(notation, declared[name]), name: name, first: place{file: block.File, index: index}}
-			if block.Rows() > 0 {
-				c.first.line = block.Lines[0]
-			}
-			s.columns[name] = c
+			s.columns[name] = &column{Column: infer.NewColumn(notation, declared[name]), name: name, first: place{block.File, block.Offset, index}}
 		}
-		c.Observe(block, index)
+	}
+	for piece := range block.Pieces() {
+		for index, name := range piece.Names {
+			s.columns[name].Observe(piece, index)
+		}
+	}
+	if s.malformed == "" && len(block.Malformed) > 0 {
+		s.malformed = block.Malformed[0].Reason
 	}
 	s.rows += int64(block.Rows())
-	s.bytes += int64(len(block.Data))
+	s.bytes += int64(block.Size)
 	return nil
 }
 
@@ -111,6 +115,7 @@ func (s *survey) merge(other *survey) {
 			ours.first = theirs.first
 		}
 	}
+	s.malformed = cmp.Or(s.malformed, other.malformed)
 	s.rows += other.rows
 	s.bytes += other.bytes
 }

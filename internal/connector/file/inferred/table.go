@@ -15,7 +15,6 @@ import (
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/infer"
-	"github.com/intact-el/intact/internal/types"
 )
 
 const bytesPerLane = 4 << 20
@@ -28,9 +27,11 @@ type Table struct {
 	// The first file that is not empty gives the notation and layout.
 	notation infer.Notation
 	layout   string
+	// whole is the column that keeps each record whole, if the format has one.
+	whole connector.Column
 
 	mu sync.Mutex
-	// surveys are kept by the declared types that they were made under.
+	// surveys are kept by the terms that they were made under.
 	surveys map[string]*survey
 	// misled is set once a sample has proved wrong.
 	misled bool
@@ -53,7 +54,9 @@ func New(ctx context.Context, name string, files []store.File, options connector
 
 func (t *Table) Name() string { return t.name }
 
-func (t *Table) feed() *feed { return &feed{open: t.open, waiting: t.files} }
+func (t *Table) feed(terms terms) *feed {
+	return &feed{open: t.open, lenient: terms.lenient, whole: terms.whole, waiting: t.files}
+}
 
 // size estimates the bytes of text, and reports whether it is exact.
 func (t *Table) size() (size int64, exact bool) {
@@ -73,14 +76,11 @@ func (t *Table) lanes(most int) int {
 	return int(max(1, min(int64(most), size/bytesPerLane)))
 }
 
-// survey returns what is known under some declared types: everything, if all is set.
-func (t *Table) survey(ctx context.Context, declared map[string]types.Type, all bool) (*survey, error) {
+// survey returns what is known under some terms: everything, if all is set.
+func (t *Table) survey(ctx context.Context, terms terms, all bool) (*survey, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := fmt.Sprintf("%#v", declared)
-	if len(declared) == 0 {
-		key = ""
-	}
+	key := fmt.Sprintf("%#v", terms)
 	all = all || t.misled
 	if known := t.surveys[key]; known != nil && (known.complete || !all) {
 		return known, nil
@@ -89,9 +89,12 @@ func (t *Table) survey(ctx context.Context, declared map[string]types.Type, all 
 	if all {
 		look = t.surveyAll
 	}
-	s, err := look(ctx, declared)
+	s, err := look(ctx, terms)
 	if err != nil {
 		return nil, err
+	}
+	if len(s.columns) == 0 && s.malformed != "" {
+		return nil, fault.Fail("every record is malformed, as in %s", s.malformed).Fix("Check the file's format and options.")
 	}
 	if len(s.columns) == 0 {
 		return nil, fault.Refuse("%s is empty, so it names no columns", t.files[0].Path).Fix("Check the export that wrote it.")
@@ -100,8 +103,12 @@ func (t *Table) survey(ctx context.Context, declared map[string]types.Type, all 
 	return s, nil
 }
 
-func (t *Table) Describe(ctx context.Context, declared map[string]types.Type) (connector.Columns, int64, error) {
-	s, err := t.survey(ctx, declared, false)
+func (t *Table) Describe(ctx context.Context, selection connector.Selection) (connector.Columns, int64, error) {
+	terms, err := t.terms(selection)
+	if err != nil {
+		return nil, 0, err
+	}
+	s, err := t.survey(ctx, terms, selection.Thorough)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -115,7 +122,7 @@ func (t *Table) Describe(ctx context.Context, declared map[string]types.Type) (c
 }
 
 func (t *Table) Infer(ctx context.Context) (connector.Inference, error) {
-	s, err := t.survey(ctx, nil, true)
+	s, err := t.survey(ctx, terms{}, true)
 	if err != nil {
 		return connector.Inference{}, err
 	}

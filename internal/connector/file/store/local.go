@@ -50,9 +50,17 @@ type disk struct{ address, root, pattern string }
 // leadingWords is what "orders_2024-*.csv" or "sales-eu*" starts with.
 var leadingWords = regexp.MustCompile(`^\pL+([ _-]\pL+)*`)
 
-func (d *disk) Name() string {
-	return cmp.Or(leadingWords.FindString(path.Base(d.pattern)), filepath.Base(absolute(d.root)))
+// NameOf returns the Store.Name of the files in a folder that match a pattern.
+func NameOf(folder, pattern string) string {
+	return cmp.Or(leadingWords.FindString(path.Base(pattern)), folder)
 }
+
+// BadGlob is the error for a pattern that cannot be parsed.
+func BadGlob(address string) error {
+	return fault.Refuse("%s is neither a file nor a valid glob", address).Fix("Close each [ and {, or put \\ before it.")
+}
+
+func (d *disk) Name() string { return NameOf(filepath.Base(absolute(d.root)), d.pattern) }
 
 func (d *disk) Location() string { return "file:" + absolute(filepath.Join(d.root, d.pattern)) }
 func (d *disk) Close() error     { return nil }
@@ -80,11 +88,11 @@ func (d *disk) List(ctx context.Context) ([]File, error) {
 	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 	switch {
 	case errors.Is(err, doublestar.ErrBadPattern):
-		return nil, fault.Refuse("%s is neither a file nor a valid glob", d.address).Fix("Close each [ and {, or put \\ before it.")
+		return nil, BadGlob(d.address)
 	case err != nil && !errors.Is(err, fs.ErrNotExist), err != nil && len(files) > 0:
 		return nil, err
 	case len(files) == 0:
-		return nil, fault.Refuse("no file matches %s", d.address).Fix("Check the path. Hidden files, and folders that start with _, are left out.")
+		return nil, NoMatch(d.address)
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil

@@ -1,10 +1,14 @@
-// Package store is where the bytes of files come from: a disk or a pipe.
+// Package store is where the bytes of files come from: a disk, a pipe or, in a package below, a bucket.
 package store
 
 import (
 	"context"
+	"errors"
 	"io"
+	"path/filepath"
 	"time"
+
+	"github.com/intact-el/intact/internal/fault"
 )
 
 // Store holds the files that one address names. It is safe for concurrent use.
@@ -24,8 +28,26 @@ type File struct {
 	Path     string
 	Size     int64
 	Modified time.Time
+	// Version is set where a store tags content, as with an ETag. Every read is then of that version.
+	Version string
 	// Open returns the bytes as they are stored. Reading to their end fails if the file has changed.
 	Open func(ctx context.Context) (Content, error)
+}
+
+// Location identifies the file whatever address led to it.
+func (f File) Location() string {
+	if f.Version != "" {
+		return f.Path
+	}
+	return filepath.ToSlash(absolute(f.Path))
+}
+
+// ErrNoMatch is wrapped by List's error for a folder or glob that has no file.
+var ErrNoMatch = errors.New("no file matches")
+
+// NoMatch is that error.
+func NoMatch(address string) error {
+	return fault.Refuse("%w %s", ErrNoMatch, address).Fix("Check the path. Hidden files, and folders that start with _, are left out.")
 }
 
 // Content is an open file. ReadAt serves formats that keep an index at their end.
