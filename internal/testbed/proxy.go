@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"sync"
@@ -30,21 +31,38 @@ type FaultProxy struct {
 	passed   [2]int64
 	faults   [2]*fault
 	stalled  bool
-	messages int
-	// onMessage strikes when messages reaches its count.
-	onMessage *fault
-	striking  bool
-	delay     time.Duration
+	delay    time.Duration
+	watcher  func(*Message, Moment)
 }
 
 // A link is a client's connection and the one made for it to the server.
 type link struct {
 	client, server net.Conn
-	// asking is set from the start of a message until the server answers.
-	asking bool
+	// sending is held while a watched message is on its way, so that its answer cannot overtake it.
+	sending    sync.Mutex
+	unanswered *Message
 }
 
-// A fault strikes once, when so many bytes or messages have passed in all.
+// A Message is what a client sent at once, up to 32 KiB.
+type Message struct {
+	Data []byte
+	// Cut closes the message's connection.
+	Cut func()
+}
+
+// A Moment is a point on a message's way.
+type Moment string
+
+const (
+	// Unsent messages have not reached the server.
+	Unsent Moment = "unsent"
+	// Sent messages are being worked on.
+	Sent Moment = "sent"
+	// Answered messages have an answer that has not reached the client.
+	Answered Moment = "answered"
+)
+
+// A fault strikes once, when so many bytes have passed in all.
 type fault struct {
 	at     int64
 	strike func()
@@ -119,22 +137,8 @@ func (p *FaultProxy) After(d Direction, n int64, strike func()) {
 	p.locked(func() { p.faults[d] = &fault{p.passed[d] + n, strike} })
 }
 
-// AfterMessages calls strike once n more messages have reached the server, and before its answer
-// to the last can pass. A message is what a client has sent since it last got an answer.
-func (p *FaultProxy) AfterMessages(n int, strike func()) {
-	p.locked(func() {
-		p.onMessage = &fault{int64(p.messages + n), func() {
-			strike()
-			p.locked(func() { p.striking = false })
-		}}
-	})
-}
-
-// Messages returns how many messages have reached the server.
-func (p *FaultProxy) Messages() (n int) {
-	p.locked(func() { n = p.messages })
-	return n
-}
+// Watch has see called at each moment of each later message, while its connection waits. Nil ends the watch.
+func (p *FaultProxy) Watch(see func(*Message, Moment)) { p.locked(func() { p.watcher = see }) }
 
 // Delay waits before each piece of data, of at most 32 KiB, in either direction.
 func (p *FaultProxy) Delay(d time.Duration) { p.locked(func() { p.delay = d }) }
@@ -158,10 +162,13 @@ func (p *FaultProxy) locked(f func()) {
 	p.changed.Broadcast()
 }
 
+// lastWords is how long a server may go on answering a client that is gone.
+const lastWords = 2 * time.Second
+
 // drop needs the lock held.
 func (p *FaultProxy) drop(l *link) {
 	_, _ = l.client.Close(), l.server.(*net.TCPConn).CloseWrite()
-	_ = l.server.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	_ = l.server.SetReadDeadline(time.Now().Add(lastWords))
 	delete(p.links, l)
 }
 
@@ -173,17 +180,55 @@ func (p *FaultProxy) forward(l *link, d Direction, from, to net.Conn) {
 		if err != nil {
 			return
 		}
-		for data := buffer[:n]; len(data) > 0; {
-			allowed, delay, strike := p.admit(l, d, len(data))
-			time.Sleep(delay)
-			_, err := to.Write(data[:allowed])
-			strike()
-			if err != nil {
-				return
-			}
-			data = data[allowed:]
+		var see func(*Message, Moment)
+		p.locked(func() { see = p.watcher })
+		pass := func() { err = p.pass(l, d, buffer[:n], to) }
+		switch {
+		case see == nil:
+			pass()
+		case d == ToServer:
+			l.send(&Message{bytes.Clone(buffer[:n]), func() { p.locked(func() { p.drop(l) }) }}, see, pass)
+		default:
+			l.answer(see, pass)
+		}
+		if err != nil {
+			return
 		}
 	}
+}
+
+func (l *link) send(m *Message, see func(*Message, Moment), pass func()) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	see(m, Unsent)
+	pass()
+	see(m, Sent)
+	l.unanswered = m
+}
+
+func (l *link) answer(see func(*Message, Moment), pass func()) {
+	l.sending.Lock()
+	m := l.unanswered
+	l.unanswered = nil
+	l.sending.Unlock()
+	if m != nil {
+		see(m, Answered)
+	}
+	pass()
+}
+
+func (p *FaultProxy) pass(l *link, d Direction, data []byte, to net.Conn) error {
+	for len(data) > 0 {
+		allowed, delay, strike := p.admit(l, d, len(data))
+		time.Sleep(delay)
+		_, err := to.Write(data[:allowed])
+		strike()
+		if err != nil {
+			return err
+		}
+		data = data[allowed:]
+	}
+	return nil
 }
 
 // admit waits out a stall, then says how many of n bytes may pass, after what
@@ -195,7 +240,7 @@ func (p *FaultProxy) admit(l *link, d Direction, n int) (allowed int, delay time
 		if _, open := p.links[l]; !open {
 			return n, 0, func() {} // the write fails and ends the forwarding
 		}
-		if !p.stalled && !p.striking {
+		if !p.stalled {
 			break
 		}
 		p.changed.Wait()
@@ -204,12 +249,6 @@ func (p *FaultProxy) admit(l *link, d Direction, n int) (allowed int, delay time
 	if f := p.faults[d]; f != nil && p.passed[d]+int64(n) >= f.at {
 		n, strike, p.faults[d] = int(f.at-p.passed[d]), f.strike, nil
 	}
-	if d == ToServer && !l.asking {
-		if p.messages++; p.onMessage != nil && p.onMessage.at == int64(p.messages) {
-			strike, p.striking = p.onMessage.strike, true
-		}
-	}
-	l.asking = d == ToServer
 	p.passed[d] += int64(n)
 	return n, p.delay, strike
 }

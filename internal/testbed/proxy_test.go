@@ -93,3 +93,26 @@ func TestProxyDelaysBothWays(t *testing.T) {
 		t.Errorf("the round trip took %v", took)
 	}
 }
+
+func TestProxyShowsEachMomentOfAMessage(t *testing.T) {
+	p := echoProxy(t)
+	seen := make(chan string, 10)
+	p.Watch(func(m *testbed.Message, at testbed.Moment) {
+		if seen <- string(m.Data) + " " + string(at); string(m.Data) == "lost" && at == testbed.Answered {
+			m.Cut()
+		}
+	})
+	spared := send(t, p, "first")
+	expect(t, spared, "first")
+	if got, _ := io.ReadAll(send(t, p, "lost")); len(got) > 0 {
+		t.Errorf("got the answer %q", got)
+	}
+	for _, want := range []string{"first unsent", "first sent", "first answered", "lost unsent", "lost sent", "lost answered"} {
+		if got := <-seen; got != want {
+			t.Errorf("saw %q, want %q", got, want)
+		}
+	}
+	if open, _ := p.Connections(); open != 1 {
+		t.Errorf("%d connections are open, want the one that was spared", open)
+	}
+}
