@@ -28,9 +28,14 @@ type field struct {
 }
 
 // Start empties a block for records that are made with Set and EndRecord. It keeps Data.
+// The column Whole, if that is asked for, has the index 0.
 func (b *Block) Start(file string) {
 	b.File, b.Names, b.Cells, b.Lines = file, nil, b.Cells[:0], b.Lines[:0]
 	b.sparse = sparse{fields: b.fields[:0], ends: b.ends[:0], latest: b.latest[:0], indexes: map[string]int{}}
+	if b.Whole != "" {
+		b.Index([]byte(b.Whole))
+		b.kept = 1
+	}
 }
 
 // Index returns the place of a column among Names, and adds it if it is new.

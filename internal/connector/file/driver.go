@@ -7,7 +7,10 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/csv"
 	"github.com/intact-el/intact/internal/connector/file/format"
+	"github.com/intact-el/intact/internal/connector/file/json"
 	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/connector/file/xlsx"
+	"github.com/intact-el/intact/internal/connector/file/xml"
 	"github.com/intact-el/intact/internal/types"
 )
 
@@ -17,6 +20,10 @@ const system = "file"
 func formats() []format.Format {
 	return []format.Format{
 		csv.Format(),
+		json.Format(),
+		json.LinesFormat(),
+		xml.Format(),
+		xlsx.Format(),
 	}
 }
 

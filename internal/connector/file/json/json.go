@@ -18,12 +18,12 @@ import (
 
 // Format returns the format of JSON documents.
 func Format() format.Format {
-	return format.Format{Names: []string{"json", "geojson"}, Open: opener(false)}
+	return format.Format{Names: []string{"json", "geojson"}, OneTable: true, Open: opener(false)}
 }
 
 // LinesFormat returns the format of JSON Lines.
 func LinesFormat() format.Format {
-	return format.Format{Names: []string{"jsonl", "ndjson", "jsonlines"}, Open: opener(true)}
+	return format.Format{Names: []string{"jsonl", "ndjson", "jsonlines"}, OneTable: true, Open: opener(true)}
 }
 
 // options are what the files of one table share.
@@ -78,8 +78,10 @@ func (o *options) hasLines(head []byte) bool {
 	first := firstLine(head)
 	rest := bytes.TrimSpace(head[len(first):])
 	switch {
-	case o.stated:
-		return o.lines
+	case o.stated && o.lines:
+		return true
+	case bytes.Contains(first, []byte("}\r{")): // lines that end as old Macs end them
+		return false
 	case o.lines: // but not a lone list of objects, or what is spread over lines to be read
 		return string(first) != "{" && string(first) != "[" && (len(rest) > 0 || !bytes.HasPrefix(first, []byte("[{")))
 	}

@@ -34,9 +34,9 @@ func (r *lines) Next(block *infer.Block) error {
 		record := bytes.TrimPrefix(text, []byte("\ufeff"))
 		end += len(text)
 		start := end - len(record)
-		if record = bytes.TrimRight(record, " \t\r\n"); len(record) > 0 {
+		if record = bytes.TrimRight(record, space); len(record) > 0 {
 			if f := c.cut(start, start+len(record), line); f != nil {
-				if err := c.reject(text[len(text)-(end-start):], format.Position{Line: line, Column: 1}, f); err != nil {
+				if err := c.reject(record, format.Position{Line: line, Column: 1}, f); err != nil {
 					return err
 				}
 			}

@@ -18,6 +18,7 @@ const (
 	// valueColumn holds the records of a file in which they are not objects.
 	valueColumn = "value"
 	keepWhole   = "keep each record whole with --type _json=json"
+	space       = " \t\r\n"
 )
 
 // asWritten takes all that the grammar does. The encoding is checked apart, and a record's own keys and strings as they are cut.
@@ -50,139 +51,129 @@ func syntaxFlaw(err error) *flaw {
 
 // cutter cuts records into the cells of a block.
 type cutter struct {
+	scanner
 	block *infer.Block
 	// values is set where each record is one value, and not an object with a value for each column.
-	values  bool
-	decoder jsontext.Decoder
-	text    bytes.Buffer
-	// start is where the record stands in the block's data.
-	start int
-	key   []byte
+	values bool
+	name   []byte
 }
+
+var (
+	// errSyntax is a flaw that has yet to be explained.
+	errSyntax = &flaw{}
+	// errTooWide is a fault of the table, for which no one record can be set aside.
+	errTooWide = &flaw{}
+)
 
 // cut adds the record that the block's data has from start to end, or else says why it cannot.
 func (c *cutter) cut(start, end, line int) *flaw {
-	c.start, c.text = start, *bytes.NewBuffer(c.block.Data[start:end])
-	c.decoder.Reset(&c.text, asWritten)
-	f := c.record()
-	if f == nil {
-		if rest := bytes.TrimLeft(c.decoder.UnreadBuffer(), " \t\r\n"); len(rest) > 0 {
-			f = &flaw{end - start - len(rest), "bad JSON: text follows the end of the record", "Put each record on a line of its own."}
-		}
-	}
-	if f != nil {
-		c.block.DropRecord()
-		return f
-	}
-	c.block.EndRecord(line)
-	return nil
-}
-
-func (c *cutter) record() *flaw {
-	switch {
-	case c.block.Whole != "":
-		value, err := c.decoder.ReadValue()
-		if err != nil {
-			return syntaxFlaw(err)
-		}
-		c.block.Set(c.block.Index([]byte(c.block.Whole)), c.last(value, infer.Nested))
+	c.data = c.block.Data[:end]
+	at, f := c.record(c.peek(start))
+	if _, at = c.peek(at); f == nil && at == end {
+		c.block.EndRecord(line)
 		return nil
-	case c.values:
-		return c.field(c.block.Index([]byte(valueColumn)))
-	case c.decoder.PeekKind() == '{':
-		return c.object()
 	}
-	if _, err := c.decoder.ReadValue(); err != nil {
-		return syntaxFlaw(err)
+	c.block.DropRecord()
+	if f == nil || f == errSyntax {
+		return explain(c.data[start:])
 	}
-	return &flaw{0, "the record is not an object, as the first one is", "Remove it, or " + keepWhole + "."}
+	if f != errTooWide {
+		f.at -= start
+	}
+	return f
 }
 
-func (c *cutter) object() *flaw {
-	_, err := c.decoder.ReadToken()
-	for err == nil && c.decoder.PeekKind() != '}' && len(c.block.Names) <= format.MaxColumns {
-		var quoted jsontext.Value
-		if quoted, err = c.decoder.ReadValue(); err != nil {
-			break
+// explain says what breaks the grammar in a record.
+func explain(record []byte) *flaw {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(record), asWritten)
+	if _, err := decoder.ReadValue(); err != nil {
+		return syntaxFlaw(err)
+	}
+	rest := bytes.TrimLeft(record[decoder.InputOffset():], space)
+	return &flaw{len(record) - len(rest), "bad JSON: text follows the end of the record", "Put each record on a line of its own."}
+}
+
+func (c *cutter) record(first byte, at int) (end int, _ *flaw) {
+	b := c.block
+	switch {
+	case b.Whole == "" && c.values:
+		return c.field(b.Index([]byte(valueColumn)), first, at, 0)
+	case b.Whole == "" && first == '{':
+		return c.object(at)
+	}
+	switch end = c.value(first, at, 0); {
+	case end != len(c.data):
+		return end, errSyntax
+	case b.Whole == "":
+		return end, &flaw{at, "the record is not an object, as the first one is", "Remove it, or " + keepWhole + "."}
+	}
+	b.Set(0, infer.Cell{Start: uint32(at), End: uint32(end), Form: infer.Nested})
+	return end, nil
+}
+
+func (c *cutter) object(at int) (end int, f *flaw) {
+	next, at := c.peek(at + 1)
+	for more := next != '}'; more; next, at, more = c.comma(end) {
+		c.escaped = false
+		if end = c.key(next, at); end == bad {
+			return bad, errSyntax
 		}
-		key := []byte(quoted[1 : len(quoted)-1])
-		if bytes.IndexByte(key, '\\') >= 0 {
-			if c.key, err = jsontext.AppendUnquote(c.key[:0], quoted); err != nil {
-				return c.halfCharacter(quoted)
+		name := c.data[at+1 : end-1]
+		if c.escaped {
+			var err error
+			if c.name, err = jsontext.AppendUnquote(c.name[:0], c.data[at:end]); err != nil {
+				return bad, halfCharacter(at)
 			}
-			key = c.key
+			name = c.name
 		}
-		if f := c.field(c.block.Index(key)); f != nil {
-			return f
+		index := c.block.Index(name)
+		if index == format.MaxColumns {
+			return bad, errTooWide
+		}
+		next, at = c.colon(end)
+		if end, f = c.field(index, next, at, 1); f != nil {
+			return bad, f
 		}
 	}
-	if len(c.block.Names) > format.MaxColumns {
-		return errTooWide
+	if next != '}' {
+		return bad, errSyntax
 	}
-	if err == nil {
-		_, err = c.decoder.ReadToken()
-	}
-	if err != nil {
-		return syntaxFlaw(err)
-	}
-	return nil
+	return at + 1, nil
 }
 
-// errTooWide is a fault of the table, for which no one record can be set aside.
-var errTooWide = &flaw{}
-
-func (c *cutter) field(index int) *flaw {
-	value, err := c.decoder.ReadValue()
-	if err != nil {
-		return syntaxFlaw(err)
+func (c *cutter) field(index int, first byte, at, depth int) (end int, _ *flaw) {
+	c.escaped, c.spaced = false, false
+	if end = c.value(first, at, depth); end == bad {
+		return bad, errSyntax
 	}
-	b, cell := c.block, c.last(value, infer.Number)
-	switch end := len(b.Data); value[0] {
+	b, cell := c.block, infer.Cell{Start: uint32(at), End: uint32(end), Form: infer.Number}
+	switch length := len(b.Data); first {
 	case 'n':
 		cell = infer.Cell{}
 	case 't', 'f':
 		cell.Form = infer.Boolean
 	case '"':
-		if cell = (infer.Cell{Start: cell.Start + 1, End: cell.End - 1, Form: infer.String}); bytes.IndexByte(value, '\\') >= 0 {
-			if b.Data, err = jsontext.AppendUnquote(b.Data, value); err != nil {
-				return c.halfCharacter(value)
+		if cell = (infer.Cell{Start: cell.Start + 1, End: cell.End - 1, Form: infer.String}); c.escaped {
+			var err error
+			if b.Data, err = jsontext.AppendUnquote(b.Data, c.data[at:end]); err != nil {
+				return bad, halfCharacter(at)
 			}
-			cell = b.Since(end, infer.String)
+			cell = b.Since(length, infer.String)
 		}
 	case '{', '[':
-		if cell.Form = infer.Nested; bytes.ContainsAny(value, " \t\r\n") {
-			b.Data = appendCompact(b.Data, value)
-			cell = b.Since(end, infer.Nested)
+		if cell.Form = infer.Nested; c.spaced {
+			b.Data = appendCompact(b.Data, c.data[at:end])
+			cell = b.Since(length, infer.Nested)
 		}
 	}
 	if earlier, repeated := b.Set(index, cell); repeated && (earlier.Form != cell.Form || !bytes.Equal(b.Text(earlier), b.Text(cell))) {
-		return &flaw{c.offset(value), fmt.Sprintf("the key %q has two values", b.Names[index]), "Remove one, or " + keepWhole + "."}
+		return bad, &flaw{at, fmt.Sprintf("the key %q has two values", b.Names[index]), "Remove one, or " + keepWhole + "."}
 	}
-	return nil
+	return end, nil
 }
 
-// appendCompact leaves out the space between the tokens of valid JSON. The library's way would replace half a character.
-func appendCompact(dst, value []byte) []byte {
-	quoted, escaped := false, false
-	for _, c := range value {
-		if quoted || c > ' ' {
-			dst = append(dst, c)
-		}
-		quoted, escaped = quoted != (c == '"' && !escaped), c == '\\' && !escaped
-	}
-	return dst
-}
-
-// offset returns where in the record the value starts that was read last.
-func (c *cutter) offset(value []byte) int { return int(c.decoder.InputOffset()) - len(value) }
-
-func (c *cutter) last(value []byte, form infer.Form) infer.Cell {
-	start := c.start + c.offset(value)
-	return infer.Cell{Start: uint32(start), End: uint32(start + len(value)), Form: form}
-}
-
-func (c *cutter) halfCharacter(quoted []byte) *flaw {
-	return &flaw{c.offset(quoted), `the string has half a character: a \u escape of a surrogate without its pair`, "Mend it, or " + keepWhole + "."}
+func halfCharacter(at int) *flaw {
+	return &flaw{at, `the string has half a character: a \u escape of a surrogate without its pair`, "Mend it, or " + keepWhole + "."}
 }
 
 // reject sets a record aside, or returns the error for it. The record starts at a position.

@@ -178,7 +178,7 @@ func (r *reader) whole(block *infer.Block, start xml.StartElement, line int) err
 		block.Data = append(block.Data, " "+markup.Name(attribute.Name)+`="`+html.EscapeString(attribute.Value)+`"`...)
 	}
 	block.Data = append(block.Data, text[tag:]...)
-	block.Set(block.Index([]byte(block.Whole)), block.Since(first, infer.String))
+	block.Set(0, block.Since(first, infer.String))
 	block.EndRecord(line)
 	return nil
 }

@@ -21,7 +21,9 @@ import (
 const keepWhole = "keep each record whole with --type _xml=xml"
 
 // Format returns the format of XML.
-func Format() format.Format { return format.Format{Names: []string{"xml"}, Open: open} }
+func Format() format.Format {
+	return format.Format{Names: []string{"xml"}, OneTable: true, Open: open}
+}
 
 // options are what the files of one table share.
 type options struct {
