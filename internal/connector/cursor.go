@@ -30,7 +30,8 @@ type Activity struct {
 // Positioned is a Snapshot of a source that keeps its own place, such as the files that have been taken.
 type Positioned interface {
 	// Position follows the last Read. It covers Selection.After too, and is stored with the publish.
-	Position() string
+	// Summary says the same in a few words, for people.
+	Position() (position, summary string)
 }
 
 // Repeatable is a Snapshot in which a part can be read again after its connection failed.

@@ -46,6 +46,8 @@ type Upsert struct {
 	Key, Compared Columns
 	// OnlyNewer, if set, overwrites a row only with one that is higher in this column.
 	OnlyNewer *Column
+	// OrTied lets a row that is as high in OnlyNewer overwrite too.
+	OrTied bool
 }
 
 // Delete removes rows.

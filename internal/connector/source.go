@@ -47,6 +47,8 @@ type Selection struct {
 	// the last position that was published, which is empty at first.
 	Incremental bool
 	After       string
+	// Until, if set, asks such a source for no more than it had given at that position.
+	Until string
 }
 
 // SourceTable is a description, with what is known of the rows without reading them.
@@ -58,6 +60,8 @@ type SourceTable struct {
 	Order []string
 	// Serial says why only one reader can be used, if that is known beforehand.
 	Serial string
+	// Notes say what an Incremental selection takes, and what it leaves.
+	Notes []string
 	// MayBeTruncated is set for files and APIs, where no rows more often means a
 	// broken export than an empty table.
 	MayBeTruncated bool

@@ -55,6 +55,7 @@ func (t *Table) report() report.TablePlan {
 	if t.Err == nil {
 		described.Notes = t.Course.Notes
 	}
+	described.Notes = append(described.Notes, t.source.Notes...)
 	if t.source.Serial != "" {
 		described.Notes = append(described.Notes, fmt.Sprintf("One reader is used: %s.", t.source.Serial))
 	}

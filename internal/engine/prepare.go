@@ -122,7 +122,7 @@ func (s *Session) takesOnce(t *Table) bool {
 func (s *Session) describeNew(ctx context.Context, t *Table, last *state.Publish, existing *connector.Target) error {
 	var after string
 	if last != nil && !existing.Empty {
-		after = last.Position
+		after = last.Position.Value
 	}
 	if !s.takesOnce(t) || t.Selection.Incremental && t.Selection.After == after {
 		return nil

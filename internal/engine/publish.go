@@ -64,7 +64,7 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 	if s.part.Advance != nil {
 		s.part.Advance(&next)
 	}
-	if s.position != "" {
+	if s.position.Value != "" {
 		next.Position = s.position
 	}
 	if s.staged.Keys != nil {

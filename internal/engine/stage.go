@@ -27,7 +27,7 @@ type slice struct {
 	readers int
 
 	staged   strategy.Staged
-	position string
+	position state.Position
 	gates    strategy.Tally
 
 	// counting guards what the lanes add to.
@@ -153,13 +153,16 @@ func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.
 	}
 	read := connector.Read{Selection: s.selection(only), Table: s.source, Columns: table.Read, Readers: readers, Reject: reject}
 	if s.Course.TakesOnce() {
-		read.Incremental, read.After = true, s.Course.Result.Position
+		read.Incremental, read.After = true, s.Course.Result.Position.Value
 	}
 	snapshot, err := s.snapshot(ctx, read)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
+	for _, note := range s.source.Notes {
+		s.observer.Noted(s.Job.Label(), note)
+	}
 	offered, why := snapshot.Readers()
 	if why != "" && s.whole {
 		s.observer.Noted(s.Job.Label(), "read by fewer readers: "+why)
@@ -171,8 +174,8 @@ func (s *slice) transfer(ctx context.Context, table *plan.Table, only connector.
 		w := &writeLane{converter: pipeline.NewConverter(table), open: func() (connector.Writer, error) { return staging.Writer(ctx) }}
 		return w, equip(w)
 	})
-	if positioned, ok := snapshot.(connector.Positioned); ok && err == nil && (read.Incremental || s.Course.Name == manifest.FullRefresh) {
-		s.position = positioned.Position()
+	if positioned, ok := snapshot.(connector.Positioned); ok && err == nil && (read.Incremental || s.Course.ReadsAll()) {
+		s.position.Value, s.position.Summary = positioned.Position()
 	}
 	return err
 }

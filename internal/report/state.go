@@ -30,6 +30,8 @@ type State struct {
 	ReadFrom   string        `json:"read_from"`
 	Resume     *state.Resume `json:"resume,omitempty"`
 	Backfilled []state.Range `json:"backfilled,omitempty"`
+	// Position says how far a source that keeps its own place has been read.
+	Position string `json:"position,omitempty"`
 	// Unfinished is set where the next run must complete a publish.
 	Unfinished bool `json:"unfinished_publish"`
 }
@@ -40,7 +42,7 @@ func StateOf(table, target string, last *state.Publish, stored state.Target) Sta
 	if last == nil {
 		return s
 	}
-	s.Strategy, s.RunID, s.At = string(last.Strategy), last.RunID, last.At
+	s.Strategy, s.RunID, s.At, s.Position = string(last.Strategy), last.RunID, last.At, last.Position.Summary
 	if w := last.Watermark; w != nil {
 		s.Cursor, s.Watermark, s.ReadFrom, s.Resume = w.Column, w.Value, w.From, w.Resume
 	}
@@ -61,6 +63,9 @@ func (r States) Render(p *Page) {
 	for _, s := range r.Tables {
 		if s.Unfinished {
 			p.Line("%s: a publish was interrupted, and the next run completes it.", s.Table)
+		}
+		if s.Position != "" {
+			p.Line("%s: %s.", s.Table, s.Position)
 		}
 		if s.Resume != nil {
 			p.Line("%s: the full load resumes at %s = %s.", s.Table, s.Resume.Column, s.Resume.From)

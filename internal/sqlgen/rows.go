@@ -109,7 +109,7 @@ func (d Dialect) Upsert(op connector.Upsert, fixed ...string) []Change {
 	tests := append(d.match(target, Partner, op.Key), "NOT ("+d.identical(target, Partner, compared)+")")
 	if cursor := op.OnlyNewer; cursor != nil {
 		name := d.Name(cursor.Name)
-		tests = append(tests, Newer(d.ordered(Partner+"."+name, *cursor), d.ordered(target+"."+name, *cursor)))
+		tests = append(tests, Newer(d.ordered(Partner+"."+name, *cursor), d.ordered(target+"."+name, *cursor), op.OrTied))
 	}
 	where := Chain("AND", tests)
 	update := Change{Count: fmt.Sprintf("%s FROM %s, %s AS %s WHERE %s", countRows, target, partners, Partner, where)}
@@ -122,7 +122,10 @@ func (d Dialect) Upsert(op connector.Upsert, fixed ...string) []Change {
 }
 
 // Newer compares two cursors, of which NULL is the lowest.
-func Newer(this, that string) string {
+func Newer(this, that string, orTied bool) string {
+	if orTied {
+		return fmt.Sprintf("(%s >= %s OR %[2]s IS NULL)", this, that)
+	}
 	return fmt.Sprintf("(%s > %s OR %[1]s IS NOT NULL AND %[2]s IS NULL)", this, that)
 }
 

@@ -51,7 +51,7 @@ type Publish struct {
 
 	Watermark *Watermark `json:"watermark,omitempty"`
 	// Position is the place of a source that keeps its own.
-	Position   string      `json:"position,omitempty"`
+	Position   Position    `json:"position,omitzero"`
 	Backfilled *Backfilled `json:"backfilled,omitempty"`
 	// ReconciledAt is when keys were last compared.
 	ReconciledAt time.Time `json:"reconciled_at,omitzero"`
@@ -59,6 +59,14 @@ type Publish struct {
 	Identifying []string `json:"identifying,omitempty"`
 	// Quarantine names the set of rows that stand aside, or is empty.
 	Quarantine string `json:"quarantine,omitempty"`
+}
+
+// Position is what a connector.Positioned snapshot gave.
+type Position struct {
+	Value   string `json:"value,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Forgotten is set once a Value has been given up, so that the next run reads rows that the target has.
+	Forgotten bool `json:"forgotten,omitempty"`
 }
 
 // Watermark says how far an incremental table has been read. Values are the cursor's canonical text.
@@ -140,7 +148,8 @@ func (p *Publish) Restarted() *Publish {
 		return nil
 	}
 	restarted := *p
-	restarted.Watermark, restarted.Position, restarted.Backfilled, restarted.ReconciledAt = nil, "", nil, time.Time{}
+	restarted.Watermark, restarted.Backfilled, restarted.ReconciledAt = nil, nil, time.Time{}
+	restarted.Position = Position{Forgotten: p.Position != Position{}}
 	return &restarted
 }
 

@@ -24,6 +24,9 @@ func (c *Course) cursorColumn() *connector.Column {
 func (c *Course) appendBy(cursor *connector.Column) error {
 	c.inPlace = true
 	switch {
+	case cursor == nil && c.Result.Position.Forgotten && c.RowSink && c.Last.Source.Same(c.Source):
+		c.appendMissing(nil)
+		c.Notes = append(c.Notes, "The state was reset, so everything is read again, and a row that the target has is not added again.")
 	case cursor == nil:
 		c.appendAll()
 	case len(c.Target.Key) == 0:

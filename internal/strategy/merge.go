@@ -43,9 +43,14 @@ func (c *Course) merge(p *Publication, s Staged) {
 }
 
 func (c *Course) upsert(p *Publication, s Staged) {
-	if !s.Unchanged {
-		p.Write = append(p.Write, connector.Upsert{Load: p.load, Rows: c.live(c.rows(s)), Key: c.key, Compared: c.compared()})
+	if s.Unchanged {
+		return
 	}
+	upsert := connector.Upsert{Load: p.load, Rows: c.live(c.rows(s)), Key: c.key, Compared: c.compared()}
+	if c.TakesOnce() && c.Name == manifest.Merge { // a file that comes late may hold older rows than the target
+		upsert.OnlyNewer, upsert.OrTied = c.latest(s.Load).Cursor, true
+	}
+	p.Write = append(p.Write, upsert)
 }
 
 func (c *Course) remove(p *Publication, s Staged, rows connector.Condition) {

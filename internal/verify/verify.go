@@ -82,8 +82,10 @@ func (v *verifier) table(ctx context.Context, t *engine.Table, lanes int) report
 	started := time.Now()
 	result, err := newResult(t), t.Err
 	for table := t.Plan; table != nil; {
-		if err = v.compare(ctx, t, table, lanes, &result); !errors.Is(err, connector.ErrDescribeAgain) {
-			break
+		if table != t.Plan || !t.Selection.Incremental { // or else the plan is of the new files alone
+			if err = v.compare(ctx, t, table, lanes, &result); !errors.Is(err, connector.ErrDescribeAgain) {
+				break
+			}
 		}
 		result = newResult(t)
 		request := table.Request
@@ -112,15 +114,16 @@ func newResult(t *engine.Table) report.Comparison {
 	}
 }
 
-// wholeSource selects every row that the job covers, loaded yet or not.
+// wholeSource selects every row that the job covers, loaded yet or not, but for files that a run is still to take.
 func wholeSource(t *engine.Table) connector.Selection {
-	return connector.Selection{Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared}
+	return connector.Selection{Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared, Until: t.Selection.After}
 }
 
 func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Table, lanes int, result *report.Comparison) error {
 	if err := checkDecisions(table); err != nil {
 		return err
 	}
+	result.Notes = append(result.Notes, t.Plan.Source.Notes...)
 	claim, cursor, err := claimOf(v.session, t, table)
 	if err != nil {
 		return err

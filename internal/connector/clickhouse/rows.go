@@ -133,7 +133,7 @@ func (s *sink) outdated(op connector.Upsert) string {
 	selected, differs := key+", "+d.Print("", op.Compared)+" AS "+print, "old."+print+" != new."+print
 	if op.OnlyNewer != nil {
 		selected += ", " + syntax.Name(op.OnlyNewer.Name) + " AS " + cursor
-		differs += " AND " + sqlgen.Newer("new."+cursor, "old."+cursor)
+		differs += " AND " + sqlgen.Newer("new."+cursor, "old."+cursor, op.OrTied)
 	}
 	staged := connector.Among{Rows: op.Rows, Key: op.Key}
 	test := fmt.Sprintf("(%s) IN (SELECT %s FROM (SELECT %s%s) AS old ALL INNER JOIN (SELECT %[3]s%[5]s) AS new USING (%[2]s) WHERE %[6]s)",

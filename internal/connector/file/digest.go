@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -44,7 +43,7 @@ func (d *digests) open(ctx context.Context, file *store.File) (store.Content, er
 func (d *digests) entry(file store.File) ledger.Entry {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	stamp := cmp.Or(file.Version, strconv.FormatInt(file.Modified.UnixNano(), 10))
+	stamp := cmp.Or(file.Version, fmt.Sprint(file.Modified.UnixNano(), file.Touched))
 	return ledger.Entry{Size: file.Size, Stamp: uint32(xxh3.HashString(stamp)), Digest: d.byPath[file.Path]}
 }
 

@@ -2,27 +2,35 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/ledger"
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
-	"github.com/intact-el/intact/internal/infer"
-	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
 
-// increment is the files of a table that one load reads: all of them, or those that are new since a position.
+// span is the part of a selection that decides which files are read.
+type span struct {
+	table       string
+	incremental bool
+	// position is where an incremental span starts, and where another ends.
+	position string
+}
+
+// increment is the files of a table that one load reads: all of them, or those on one side of a position.
 type increment struct {
 	intake
 	name  string
-	after string
 	files []store.File
-	// table is nil if there is nothing new.
+	// table is nil if there are no files.
 	table format.Table
 }
 
@@ -30,100 +38,57 @@ func (s *source) increment(ctx context.Context, selection connector.Selection) (
 	if selection.Query != "" || selection.Where != "" {
 		return nil, fault.Refuse("a file cannot answer a query or a where condition").Fix("Copy all of it, and filter in the target.")
 	}
-	if !selection.Incremental || s.isPipe() {
-		selection.Incremental, selection.After = false, ""
+	sp := span{table: selection.Table.String()}
+	switch {
+	case s.isPipe():
+	case selection.Incremental:
+		sp.incremental, sp.position = true, selection.After
+	default:
+		sp.position = selection.Until
 	}
-	name := selection.Table.String()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.increments[name]; selection.Incremental && known != nil && known.after == selection.After {
-		return known, nil
+	if s.increments[sp] == nil {
+		inc, err := s.openSpan(ctx, sp)
+		if err != nil {
+			return nil, err
+		}
+		s.increments[sp] = inc
 	}
-	taken, err := ledger.Parse(selection.After)
+	return s.increments[sp], nil
+}
+
+// openSpan opens a span's files, and no others.
+func (s *source) openSpan(ctx context.Context, sp span) (*increment, error) {
+	taken, err := ledger.Parse(sp.position)
 	if err != nil {
 		return nil, err
 	}
-	inc := &increment{intake: intake{Intake: s.intake, digests: s.digests, taken: taken, part: s.options.RecordsPath}, after: selection.After, files: s.files}
+	inc := &increment{intake: intake{Intake: s.intake, digests: s.digests, taken: taken, part: s.options.RecordsPath}, files: s.files}
 	if !s.format.OneTable {
-		inc.name, inc.part = name, name
+		inc.name, inc.part = sp.table, sp.table
 	}
-	if !selection.Incremental {
-		tables, err := s.allTables(ctx)
-		if err == nil {
-			inc.table, err = s.pick(tables, name)
-		}
-		return inc, err
+	if sp.incremental {
+		inc.files, err = inc.choose(ctx, s.files)
+	} else if sp.position != "" {
+		inc.files = inc.known(s.files)
 	}
-	if err := s.narrow(ctx, inc, name); err != nil {
-		return nil, err
-	}
-	s.increments[name] = inc
-	return inc, nil
-}
-
-// narrow opens the files that are new, and no others.
-func (s *source) narrow(ctx context.Context, inc *increment, name string) (err error) {
-	switch inc.files, err = inc.choose(ctx, s.files); {
+	var tables []format.Table
+	switch {
 	case err != nil:
-		return err
-	case len(inc.files) > 0:
-		tables, err := s.format.Open(ctx, s.digests.watch(inc.files), s.options)
-		if err == nil {
-			inc.table, err = s.pick(tables, name)
-		}
-		return err
-	case inc.taken.Columns != nil:
-		return nil
-	case s.none != nil:
-		return s.none
+	case len(inc.files) == 0 && taken.Columns != nil:
+		return inc, nil
+	case len(inc.files) == len(s.files):
+		tables, err = s.allTables(ctx)
+	case len(inc.files) == 0:
+		err = fault.Refuse("no file is there to name the columns: each is empty, younger than min_age or already loaded").Fix("Run again once there is a new file.")
+	default:
+		tables, err = s.format.Open(ctx, s.digests.watch(inc.files), s.options)
 	}
-	return fault.Refuse("no file is there to name the columns: each is empty, younger than min_age or already loaded").Fix("Run again once there is a new file.")
-}
-
-func (inc *increment) describe(ctx context.Context, selection connector.Selection) (connector.Columns, int64, error) {
-	if inc.table == nil {
-		columns := slices.Clone(inc.taken.Columns)
-		for i, column := range columns {
-			if declared, ok := selection.Declared[column.Name]; ok && column.Inferred {
-				columns[i] = connector.Column{Name: column.Name, Type: infer.NewColumn(infer.Notation{}, declared).Type()}
-			}
-		}
-		return columns, 0, nil
+	if err == nil {
+		inc.table, err = s.pick(tables, sp.table)
 	}
-	selection, err := inc.declareBlanks(ctx, selection)
-	if err != nil {
-		return nil, 0, err
-	}
-	return inc.table.Describe(ctx, selection)
-}
-
-// declareBlanks keeps the type of a column for which the new files have no value, and which would be taken for text.
-func (inc *increment) declareBlanks(ctx context.Context, selection connector.Selection) (connector.Selection, error) {
-	before := inc.taken.Columns
-	if before == nil {
-		return selection, nil
-	}
-	becameText := func(column connector.Column) bool {
-		i := before.Index(column.Name)
-		return column.Inferred && column.Type.Kind == types.Text && i >= 0 && before[i].Type.Kind != types.Text
-	}
-	columns, _, err := inc.table.Describe(ctx, selection)
-	if err != nil || !slices.ContainsFunc(columns, becameText) {
-		return selection, err
-	}
-	inference, err := inc.table.Infer(ctx)
-	if err != nil {
-		return selection, err
-	}
-	declared := map[string]types.Type{}
-	for i, column := range inference.Columns {
-		if becameText(column) && inference.Evidence[i].Values == 0 {
-			declared[column.Name] = before[before.Index(column.Name)].Type
-		}
-	}
-	maps.Copy(declared, selection.Declared)
-	selection.Declared, selection.Thorough = declared, true
-	return selection, nil
+	return inc, err
 }
 
 func (inc *increment) snapshot(ctx context.Context, read connector.Read) (_ connector.Snapshot, err error) {
@@ -131,7 +96,7 @@ func (inc *increment) snapshot(ctx context.Context, read connector.Read) (_ conn
 	if inc.table == nil {
 		return p, nil
 	}
-	if read.Selection, err = inc.declareBlanks(ctx, read.Selection); err != nil {
+	if read.Selection, err = inc.carryTypes(ctx, read.Selection); err != nil {
 		return nil, err
 	}
 	if p.Snapshot, err = inc.table.Snapshot(ctx, read); err != nil {
@@ -168,16 +133,24 @@ func (p *positioned) Read(ctx context.Context, part int, out *vector.Stream) err
 	return nil
 }
 
-func (p *positioned) Position() string {
+func (p *positioned) Position() (position, summary string) {
 	inc := p.increment
 	if len(inc.files) > ledger.MaxFiles {
-		return ""
+		return "", ""
 	}
-	next := ledger.Ledger{Files: maps.Clone(inc.taken.Files), Columns: p.read.Table.Columns}
+	read := p.read.Table.Columns
+	earlier := slices.DeleteFunc(slices.Clone(inc.taken.Columns), func(column connector.Column) bool { return read.Index(column.Name) >= 0 })
+	next := ledger.Ledger{Files: maps.Clone(inc.taken.Files), Columns: slices.Concat(read, earlier), Last: read.Names()}
 	for _, file := range inc.files {
-		next.Files[inc.key(file)] = inc.digests.entry(file)
+		if file.Size > 0 {
+			next.Files[inc.key(file)] = inc.digests.entry(file)
+		}
 	}
-	return next.Position()
+	var bytes uint64
+	for _, entry := range next.Files {
+		bytes += uint64(entry.Size)
+	}
+	return next.Position(), fmt.Sprintf("loaded from %s, with %s in all", countFiles(len(next.Files)), humanize.IBytes(bytes))
 }
 
 type nothingNew struct{}

@@ -1,10 +1,16 @@
 package file
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/ledger"
@@ -19,6 +25,8 @@ type intake struct {
 	taken   ledger.Ledger
 	// part tells apart the tables of one file, such as the sheets of a workbook.
 	part string
+	// These are paths, by what choose made of them.
+	fresh, young, skipped []string
 }
 
 func (in *intake) key(file store.File) string {
@@ -28,10 +36,16 @@ func (in *intake) key(file store.File) string {
 	return file.Location() + "#" + url.PathEscape(in.part)
 }
 
-// likeness is what a file keeps when it is moved.
+// likeness is what a file keeps when it is moved. Content is its digest, or else its stamp, or 0 for any content.
 type likeness struct {
-	name string
-	size int64
+	name    string
+	size    int64
+	content uint64
+}
+
+// known returns the files that have been taken.
+func (in *intake) known(files []store.File) []store.File {
+	return slices.DeleteFunc(slices.Clone(files), func(file store.File) bool { return in.taken.Files[in.key(file)] == ledger.Entry{} })
 }
 
 // choose returns the files to load, and brings taken up to date for those that need no loading.
@@ -42,16 +56,17 @@ func (in *intake) choose(ctx context.Context, files []store.File) (fresh []store
 	}
 	absent, newest := in.absent(keys), time.Now().Add(-in.MinAge)
 	for i, file := range files {
-		// A file of no bytes has only just been made, or else has no rows to miss.
-		if file.Size == 0 || in.MinAge > 0 && file.Modified.After(newest) {
+		switch {
+		case file.Size == 0: // it has only just been made, or else has no rows to miss
+			continue
+		case in.MinAge > 0 && file.Modified.After(newest):
+			in.young = append(in.young, file.Path)
 			continue
 		}
-		isNew, err := in.isNew(ctx, keys[i], file, absent[likeness{path.Base(keys[i]), file.Size}])
-		if err != nil {
+		if isNew, err := in.isNew(ctx, keys[i], file, absent); err != nil {
 			return nil, err
-		}
-		if isNew {
-			fresh = append(fresh, file)
+		} else if isNew {
+			fresh, in.fresh = append(fresh, file), append(in.fresh, file.Path)
 		}
 	}
 	if n := len(in.taken.Files) + len(fresh); n > ledger.MaxFiles {
@@ -62,22 +77,22 @@ func (in *intake) choose(ctx context.Context, files []store.File) (fresh []store
 }
 
 // absent returns the keys of the files that were taken and are not among those listed.
-func (in *intake) absent(listed []string) map[likeness][]string {
+func (in *intake) absent(listed []string) map[likeness]string {
 	present := make(map[string]bool, len(listed))
 	for _, key := range listed {
 		present[key] = true
 	}
-	absent := map[likeness][]string{}
+	absent := map[likeness]string{}
 	for key, entry := range in.taken.Files {
-		if like := (likeness{path.Base(key), entry.Size}); !present[key] {
-			absent[like] = append(absent[like], key)
+		if !present[key] {
+			absent[likeness{path.Base(key), entry.Size, 0}] = key
+			absent[likeness{path.Base(key), entry.Size, cmp.Or(entry.Digest, uint64(entry.Stamp))}] = key
 		}
 	}
 	return absent
 }
 
-// isNew decides on one file. Alike are the keys that it may have had before it was moved.
-func (in *intake) isNew(ctx context.Context, key string, file store.File, alike []string) (bool, error) {
+func (in *intake) isNew(ctx context.Context, key string, file store.File, absent map[likeness]string) (bool, error) {
 	if before, known := in.taken.Files[key]; known {
 		now, same, err := in.compare(ctx, file, before)
 		if same {
@@ -88,18 +103,16 @@ func (in *intake) isNew(ctx context.Context, key string, file store.File, alike 
 		}
 		return in.applyPolicy(ctx, key, file, fault.Refuse("%s has changed since it was loaded", file.Path))
 	}
-	for _, other := range alike {
-		before := in.taken.Files[other]
-		if before.Digest != 0 {
-			before.Stamp = ^in.digests.entry(file).Stamp // two files may well have one time
-		}
-		if _, same, err := in.compare(ctx, file, before); err != nil {
-			return false, err
-		} else if same {
-			return in.applyPolicy(ctx, key, file, fault.Refuse("%s has the name and content of %s, which has been loaded", file.Path, other))
-		}
+	name := path.Base(key)
+	if absent[likeness{name, file.Size, 0}] == "" {
+		return true, nil
 	}
-	return true, nil
+	now, err := in.digests.read(ctx, file)
+	other := cmp.Or(absent[likeness{name, file.Size, now.Digest}], absent[likeness{name, file.Size, uint64(now.Stamp)}])
+	if err != nil || other == "" {
+		return err == nil, err
+	}
+	return in.applyPolicy(ctx, key, file, fault.Refuse("%s has the name and content of %s, which has been loaded", file.Path, other))
 }
 
 // compare reads a file only if its size and stamp leave a doubt.
@@ -119,10 +132,30 @@ func (in *intake) applyPolicy(ctx context.Context, key string, file store.File, 
 	case connector.ReloadChanged:
 		return true, nil
 	case connector.SkipChanged:
+		in.skipped = append(in.skipped, file.Path)
 		in.taken.Files[key], err = in.digests.read(ctx, file)
 		return false, err
 	default:
 		return false, doubt.Fix("Say what it means with --on-changed-file (on_changed_file): skip counts it as loaded, " +
 			"and reload loads all of it, beside the rows that the target has unless a merge matches them by key.")
 	}
+}
+
+// notes tell what choose has decided.
+func (in *intake) notes() (notes []string) {
+	note := func(what string, paths []string) {
+		if len(paths) == 1 {
+			notes = append(notes, fmt.Sprintf("%s: %s.", what, paths[0]))
+		} else if len(paths) > 1 {
+			notes = append(notes, fmt.Sprintf("%s: %s, from %s to %s.", what, countFiles(len(paths)), paths[0], paths[len(paths)-1]))
+		}
+	}
+	note("Not loaded before", in.fresh)
+	note("Left for a later run by min_age", in.young)
+	note("Counted as loaded by on_changed_file", in.skipped)
+	return notes
+}
+
+func countFiles(n int) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, "file", "")
 }

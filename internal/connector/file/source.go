@@ -32,7 +32,7 @@ type source struct {
 	mu sync.Mutex
 	// tables span all the files. They are opened late, since an incremental load leaves the old files alone.
 	tables     []format.Table
-	increments map[string]*increment
+	increments map[span]*increment
 }
 
 func openSource(ctx context.Context, config connector.Config) (connector.Source, error) {
@@ -42,7 +42,7 @@ func openSource(ctx context.Context, config connector.Config) (connector.Source,
 	}
 	s := &source{
 		store: from, options: config.Files, intake: config.Intake,
-		digests: &digests{byPath: map[string]uint64{}}, increments: map[string]*increment{},
+		digests: &digests{byPath: map[string]uint64{}}, increments: map[span]*increment{},
 	}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, from.Close())
@@ -135,7 +135,7 @@ func (s *source) Describe(ctx context.Context, selection connector.Selection) (c
 	}
 	return connector.SourceTable{
 		Table: connector.Table{Name: selection.Table, Columns: columns, Location: location},
-		Rows:  rows, Bytes: sizeOf(inc.files), MayBeTruncated: true,
+		Rows:  rows, Bytes: sizeOf(inc.files), Notes: inc.notes(), MayBeTruncated: true,
 	}, nil
 }
 

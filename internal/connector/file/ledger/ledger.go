@@ -24,14 +24,16 @@ const MaxFiles = 500_000
 type Ledger struct {
 	// Files are known by their full path, and the part of them that was read.
 	Files map[string]Entry
-	// Columns are those of the last load, which describe a table that has nothing new.
+	// Columns are all that the files have had, each as the last load with it read it.
 	Columns connector.Columns
+	// Last names those of the last load, which describe a table that has nothing new.
+	Last []string
 }
 
 // Entry is a file as it was when it was taken.
 type Entry struct {
 	Size int64
-	// Stamp is a hash of the file's time or version. While it stays, the file is not read to compare its Digest.
+	// Stamp is a hash of the file's times or version. While it stays, the file is not read to compare its Digest.
 	Stamp uint32
 	// Digest is a hash of the stored bytes, or 0 if they were not all read.
 	Digest uint64
@@ -48,8 +50,9 @@ type stored struct {
 	Sizes   []int64
 	Stamps  []uint32
 	Digests []uint64
-	Columns connector.Columns
-	// Types spells the types of Columns, to tell whether this program numbers them as the writer did.
+	Last    []string
+	// Types spells the types of the columns, which follow as a value of their own: a program that
+	// lays types out in another way can do without them, and still knows the files.
 	Types []string
 }
 
@@ -62,7 +65,7 @@ func spell(columns connector.Columns) (spelt []string) {
 
 // Position returns the ledger as text.
 func (l Ledger) Position() string {
-	s := stored{Keys: slices.Sorted(maps.Keys(l.Files)), Columns: l.Columns, Types: spell(l.Columns)}
+	s := stored{Keys: slices.Sorted(maps.Keys(l.Files)), Last: l.Last, Types: spell(l.Columns)}
 	for _, key := range s.Keys {
 		entry := l.Files[key]
 		s.Sizes, s.Stamps, s.Digests = append(s.Sizes, entry.Size), append(s.Stamps, entry.Stamp), append(s.Digests, entry.Digest)
@@ -70,7 +73,8 @@ func (l Ledger) Position() string {
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.DefaultCompression)
 	if err == nil {
-		err = errors.Join(gob.NewEncoder(packer).Encode(s), packer.Close())
+		encoder := gob.NewEncoder(packer)
+		err = errors.Join(encoder.Encode(s), encoder.Encode(l.Columns), packer.Close())
 	}
 	if err != nil {
 		panic(err) // plain data, written to memory
@@ -80,7 +84,7 @@ func (l Ledger) Position() string {
 
 // Parse reads what Position returned. The empty text is the ledger of no files.
 func Parse(position string) (Ledger, error) {
-	const remedy = "To forget what has been loaded, run intact state reset: the next run then reads every file."
+	const remedy = "To forget what has been loaded, run intact state reset: the next run then reads every file again."
 	if position == "" {
 		return Ledger{Files: map[string]Entry{}}, nil
 	}
@@ -92,8 +96,9 @@ func Parse(position string) (Ledger, error) {
 	}
 	var s stored
 	plain, err := io.ReadAll(flate.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(body))))
+	decoder := gob.NewDecoder(bytes.NewReader(plain))
 	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(plain)).Decode(&s)
+		err = decoder.Decode(&s)
 	}
 	if n := len(s.Keys); err != nil || len(s.Sizes) != n || len(s.Stamps) != n || len(s.Digests) != n {
 		return Ledger{}, fault.Fail("the list of loaded files in %s is damaged", connector.StateTable).Fix("Restore it from a backup. " + remedy)
@@ -102,8 +107,9 @@ func Parse(position string) (Ledger, error) {
 	for i, key := range s.Keys {
 		l.Files[key] = Entry{s.Sizes[i], s.Stamps[i], s.Digests[i]}
 	}
-	if slices.Equal(s.Types, spell(s.Columns)) {
-		l.Columns = s.Columns
+	var columns connector.Columns
+	if decoder.Decode(&columns) == nil && slices.Equal(s.Types, spell(columns)) {
+		l.Columns, l.Last = columns, s.Last
 	}
 	return l, nil
 }

@@ -99,7 +99,7 @@ func (d *disk) List(ctx context.Context) ([]File, error) {
 }
 
 // IsClutter reports whether a slash-separated path that matches a pattern is something that tools
-// leave beside data: _SUCCESS, .DS_Store, a lock file of Excel's. A pattern can still ask for it.
+// leave beside data: _SUCCESS, .DS_Store, a lock file of Excel's, half an upload. A pattern can still ask for it.
 func IsClutter(name, pattern string) bool {
 	hidden := func(name, prefix string) bool {
 		return strings.Contains("/"+name, "/"+prefix) && !strings.Contains("/"+pattern, "/"+prefix)
@@ -108,7 +108,8 @@ func IsClutter(name, pattern string) bool {
 	if hidden(name, ".") || hidden(base, "~$") || hidden(folder, "_") || hidden(base, "_") && path.Ext(base) == "" {
 		return true
 	}
-	return strings.HasSuffix(pattern, "*") && slices.Contains([]string{"readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini"}, base)
+	unfinished := slices.Contains([]string{".tmp", ".part", ".partial", ".filepart", ".crdownload"}, path.Ext(base))
+	return strings.HasSuffix(pattern, "*") && (unfinished || slices.Contains([]string{"readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini"}, base))
 }
 
 func stat(name string) (File, error) {
@@ -130,7 +131,7 @@ func stat(name string) (File, error) {
 		}
 		return content, nil
 	}
-	return File{Path: name, Size: listed.Size(), Modified: listed.ModTime(), Open: open}, nil
+	return File{Path: name, Size: listed.Size(), Modified: listed.ModTime(), Touched: touched(listed), Open: open}, nil
 }
 
 type diskFile struct {

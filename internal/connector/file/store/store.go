@@ -28,6 +28,8 @@ type File struct {
 	Path     string
 	Size     int64
 	Modified time.Time
+	// Touched moves with every write, even one that puts Modified back. It is 0 where the system has no such time.
+	Touched int64
 	// Version is set where a store tags content, as with an ETag. Every read is then of that version.
 	Version string
 	// Open returns the bytes as they are stored. Reading to their end fails if the file has changed.

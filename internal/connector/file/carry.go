@@ -1,0 +1,89 @@
+package file
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
+	"github.com/intact-el/intact/internal/types"
+)
+
+// describe returns the columns of an increment's files in the light of the files before them.
+func (inc *increment) describe(ctx context.Context, stated connector.Selection) (connector.Columns, int64, error) {
+	before := inc.taken.Columns
+	if inc.table == nil {
+		columns := slices.DeleteFunc(slices.Clone(before), func(column connector.Column) bool { return !slices.Contains(inc.taken.Last, column.Name) })
+		for i, column := range columns {
+			if declared, ok := stated.Declared[column.Name]; ok && column.Inferred {
+				columns[i] = connector.Column{Name: column.Name, Type: infer.NewColumn(infer.Notation{}, declared).Type()}
+			}
+		}
+		return columns, 0, nil
+	}
+	carried, err := inc.carryTypes(ctx, stated)
+	if err != nil {
+		return nil, 0, err
+	}
+	columns, rows, err := inc.table.Describe(ctx, carried)
+	if err != nil || before == nil {
+		return columns, rows, err
+	}
+	if !slices.ContainsFunc(columns, func(column connector.Column) bool { return before.Index(column.Name) >= 0 }) {
+		return nil, 0, fault.Refuse("%s has no column in common with the files that have been loaded", inc.files[0].Path).
+			Fix("The files of a folder or glob are one table. Leave it out with a glob, or load another table with --into.")
+	}
+	columns = slices.Clone(columns)
+	for i, column := range columns {
+		if stated.Declared[column.Name].Kind == 0 && carried.Declared[column.Name].Kind != 0 {
+			columns[i].Inferred = before[before.Index(column.Name)].Inferred
+		}
+	}
+	return columns, rows, nil
+}
+
+// carryTypes declares a column's earlier type where the new files, seen alone, would be given another than among all the files.
+func (inc *increment) carryTypes(ctx context.Context, selection connector.Selection) (connector.Selection, error) {
+	declared, open := map[string]types.Type{}, map[string]types.Type{}
+	for _, column := range inc.taken.Columns {
+		switch kind := column.Type.Kind; {
+		case !column.Inferred || selection.Declared[column.Name].Kind != 0:
+		case kind == types.Text || kind == types.JSON: // or else 2.5 beside 1.25 would arrive as the text 2.50
+			declared[column.Name] = column.Type
+		default:
+			open[column.Name] = column.Type
+		}
+	}
+	if len(declared)+len(open) == 0 {
+		return selection, nil
+	}
+	maps.Copy(declared, selection.Declared)
+	selection.Declared = declared
+	columns, _, err := inc.table.Describe(ctx, selection)
+	inDoubt := func(column connector.Column) bool {
+		was, now := open[column.Name].Kind, column.Type.Kind
+		return was != 0 && now == types.Text || was == types.Float && column.Type.IsExactNumber()
+	}
+	if err != nil || !slices.ContainsFunc(columns, inDoubt) {
+		return selection, err
+	}
+	inference, err := inc.table.Infer(ctx)
+	if err != nil && selection.Lenient && ctx.Err() == nil { // it stops at a record that the load will set aside
+		return selection, nil
+	}
+	selection.Declared = maps.Clone(declared)
+	for i, column := range inference.Columns {
+		if was := open[column.Name]; inDoubt(column) && isStill(was, column.Type, inference.Evidence[i]) {
+			selection.Declared[column.Name] = was
+		}
+	}
+	return selection, err
+}
+
+// isStill reports whether values are too few to show the type that their column had: there are none, they are
+// doubles that all look exact, or they are only "no" or "F". Dates that settle no order count too, so that the error names the option.
+func isStill(was, now types.Type, evidence infer.Evidence) bool {
+	return evidence.Values == 0 || now.IsExactNumber() || was.Kind == types.Bool || was.IsTemporal() && evidence.Note != ""
+}
