@@ -24,6 +24,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/intact-el/intact/internal/connector/file/ # its stores and formats
+            - github.com/intact-el/intact/internal/connector/sesam # a dialect that only files speak
           deny:
             - pkg: github.com/intact-el/intact/internal/connector/
               desc: connectors never import each other

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/report"
 )
@@ -103,6 +104,11 @@ func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []strin
 }
 
 func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
+	if session.To.Config.Address.Path == "-" {
+		if a.stdout = a.stderr; a.verifies { // the rows have standard output to themselves
+			return fault.Refuse("what is written to a pipe cannot be read back").Fix("Leave out --verify, or write a file.")
+		}
+	}
 	progress := newProgress(a.stderr)
 	result := session.Run(ctx, tables, progress)
 	progress.Close()

@@ -24,6 +24,10 @@ type Driver struct {
 	// They change nothing, and create no file or table.
 	OpenSource func(context.Context, Config) (Source, error)
 	OpenSink   func(context.Context, Config) (Sink, error)
+	// OpenTargets, if set, reads what the sink wrote in place of OpenSource.
+	OpenTargets func(context.Context, Config) (Source, error)
+	// Files is set where tables are files, to which Config.Files applies.
+	Files bool
 }
 
 // Dialect knows a system's types. It does no I/O.
@@ -50,6 +54,12 @@ type SinkDialect interface {
 type Capabilities struct {
 	// Wire names how values travel: "Native blocks", "binary COPY".
 	Wire string
+	// System, if set, is the system whose types these are, where that is not the driver's.
+	System string
+	// Note, if set, is said in every plan.
+	Note string
+	// Files is set for a FileSink.
+	Files bool
 	// ExportFormats lists the values of export_format that the sink accepts.
 	ExportFormats []string
 	// NoTransactions is set where several statements cannot take effect as one.

@@ -55,6 +55,16 @@ func (ChangedFile) Choices() []string {
 // PipeLocation is the Table.Location of every pipe, whatever its name.
 const PipeLocation = "pipe"
 
+// FileSink is a sink whose tables are files. A refresh writes them anew, whatever columns they had.
+// Of the row operations it applies Alter, Insert and TopUp, to all of a staging table's rows.
+type FileSink interface {
+	Sink
+	// Place precedes every other call about a target. InParts asks for a folder of files.
+	Place(name TableName, inParts bool) error
+	// CheckApart refuses a target that is among the files of a source's Table.Location, or holds them.
+	CheckApart(name TableName, location string) error
+}
+
 // Inferrer is a source whose types come from its values.
 type Inferrer interface {
 	Source

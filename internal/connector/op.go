@@ -16,6 +16,8 @@ type Load struct {
 	Changes []Change
 	// BypassViews is the user's consent to a publish that materialized views do not see.
 	BypassViews bool
+	// Cursor names the column by which later loads will look rows up, where the sink has no indexes.
+	Cursor string
 	// Transient staging is only ever selected from, by row operations. It has no Existing, Key or Design.
 	Transient bool
 }

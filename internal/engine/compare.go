@@ -32,7 +32,11 @@ func (s *Session) OpenTargets(ctx context.Context) (connector.Source, error) {
 	if err := sink.Close(); err != nil {
 		return nil, err
 	}
-	targets, err := s.To.OpenSource(ctx)
+	endpoint := s.To
+	if endpoint.Driver.OpenTargets != nil {
+		endpoint.Driver.OpenSource = endpoint.Driver.OpenTargets
+	}
+	targets, err := endpoint.OpenSource(ctx)
 	if err != nil {
 		return nil, explainEnd(ctx, fmt.Errorf("sink %s: %w", s.To.Config.Address, err))
 	}

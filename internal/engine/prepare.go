@@ -81,6 +81,11 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 				Fix(`Give each its own name, such as with --into '{schema}_{table}', or pick one with --table.`)
 		}
 		taken[name] = job.Label()
+		if files, ok := s.Sink.(connector.FileSink); ok {
+			if err := files.Place(tables[i].Target, job.Strategy == manifest.Append || job.Design.PartitionBy != ""); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return tables, nil
 }
@@ -88,7 +93,7 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 func (s *Session) prepare(ctx context.Context, t *Table) error {
 	t.Selection.Lenient = t.Selection.Lenient || s.Replaying
 	if t.Selection.Incremental = false; !s.takesOnce(t) { // or else replan describes it, from where the last run ended
-		if err := s.describe(ctx, t); err != nil {
+		if err := s.describe(ctx, t); err != nil && !errors.Is(err, connector.ErrNoColumns) {
 			return err
 		}
 	}
@@ -152,6 +157,14 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 	if err := s.describeNew(ctx, t, last, request.Existing); err != nil {
 		return err
 	}
+	if len(t.source.Columns) == 0 { // an export with no records, which allow_empty may let through
+		if last != nil {
+			t.Selection.Until = last.Position.Value
+		}
+		if err := s.describe(ctx, t); err != nil {
+			return err
+		}
+	}
 	if request.Source = t.source; last != nil {
 		request.Past = plan.Past{Created: last.Created, Written: last.Columns}
 		if t.Job.Contract.Enforcement == manifest.Coerce && len(t.coerced) == 0 {
@@ -167,6 +180,11 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 			return err
 		}
 		request.Source = t.source
+	}
+	if files, ok := s.Sink.(connector.FileSink); ok {
+		if err := files.CheckApart(t.Target, t.source.Location); err != nil {
+			return err
+		}
 	}
 	t.Plan = plan.New(request)
 	source := state.SourceOf(s.From.Config.Address, t.Selection, t.source.Location)

@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,6 +126,10 @@ func (s *Session) resolve(drivers connector.Registry) (err error) {
 	if s.To, err = Resolve(drivers, m, m.Sink); err != nil {
 		return fmt.Errorf("sink: %w", err)
 	}
+	if from, to := &s.From.Config.Files, &s.To.Config.Files; m.Path == "" && s.To.Driver.Files && !s.From.Driver.Files {
+		// On a command line with one file, these flags can only mean that one.
+		to.Format, to.Delimiter = cmp.Or(to.Format, from.Format), cmp.Or(to.Delimiter, from.Delimiter)
+	}
 	if m.Sink.MaxConnections == 1 {
 		return fault.Refuse("the sink's max_connections is 1, but one connection holds the target while another writes").Fix("Allow at least 2.")
 	}
@@ -170,7 +175,8 @@ func (s *Session) checkExportFormat() error {
 
 // Pair returns the two systems, with the sink's dialect as its server speaks it.
 func (s *Session) Pair() plan.Pair {
-	return plan.Pair{Source: s.From.Driver.System, Sink: s.To.Driver.System, Dialect: s.Sink.Dialect()}
+	dialect := s.Sink.Dialect()
+	return plan.Pair{Source: s.From.Driver.System, Sink: cmp.Or(dialect.Capabilities().System, s.To.Driver.System), Dialect: dialect}
 }
 
 // Close disconnects.

@@ -176,7 +176,7 @@ type Design struct {
 	Columns     map[string]ColumnDesign `yaml:"columns"`
 	Engine      string                  `yaml:"engine"`
 	OrderBy     List                    `yaml:"order_by"`
-	PartitionBy string                  `yaml:"partition_by"`
+	PartitionBy CommaList               `yaml:"partition_by"`
 	TTL         string                  `yaml:"ttl"`
 	Settings    map[string]string       `yaml:"settings"`
 	Indexes     []connector.Index       `yaml:"indexes"`

@@ -25,6 +25,25 @@ func (l *List) UnmarshalYAML(node *yaml.Node) error {
 	return node.Decode((*[]string)(l))
 }
 
+// CommaList is text with commas between its items, which may also be written as a sequence of them.
+type CommaList string
+
+func (c *CommaList) UnmarshalYAML(node *yaml.Node) error {
+	var items List
+	err := items.UnmarshalYAML(node)
+	*c = CommaList(strings.Join(items, ", "))
+	return err
+}
+
+// Items cuts c at every comma.
+func (c CommaList) Items() []string {
+	items := strings.Split(string(c), ",")
+	for i, item := range items {
+		items[i] = strings.TrimSpace(item)
+	}
+	return items
+}
+
 // Duration is a length of time such as 90s, 15m, 1h30m or 7d.
 type Duration time.Duration
 

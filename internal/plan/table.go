@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -73,7 +74,9 @@ func New(request Request) *Table {
 		t.Decisions = append(t.Decisions, d)
 	}
 	t.refuseUnsupported()
-	if t.Existing != nil {
+	// A file that is written anew follows its source, unless schema_evolution says how far.
+	anew := t.Pair.Dialect.Capabilities().Files && !t.KeepsRows && t.Job.Evolution == manifest.Evolution{}
+	if t.Existing != nil && !anew {
 		t.reconcile()
 	}
 	for _, d := range t.Decisions {
@@ -222,8 +225,11 @@ func (t *Table) sourceOrder(selected connector.Columns) []string {
 func (t *Table) design() connector.Design {
 	stated := t.Job.Design
 	design := connector.Design{
-		Engine: stated.Engine, PartitionBy: stated.PartitionBy, TTL: stated.TTL,
+		Engine: stated.Engine, PartitionBy: string(stated.PartitionBy), TTL: stated.TTL,
 		OrderBy: t.TargetNames(stated.OrderBy), ClusterBy: t.TargetNames(stated.ClusterBy),
+	}
+	if t.Pair.Dialect.Capabilities().Files {
+		design.PartitionBy = strings.Join(t.TargetNames(stated.PartitionBy.Items()), ",")
 	}
 	for _, name := range slices.Sorted(maps.Keys(stated.Settings)) {
 		design.Settings = append(design.Settings, connector.Setting{Name: name, Value: stated.Settings[name]})

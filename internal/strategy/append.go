@@ -24,11 +24,14 @@ func (c *Course) cursorColumn() *connector.Column {
 func (c *Course) appendBy(cursor *connector.Column) error {
 	c.inPlace = true
 	switch {
-	case cursor == nil && c.Result.Position.Forgotten && c.RowSink && c.Last.Source.Same(c.Source):
+	case cursor == nil && c.Result.Position.Forgotten && c.Last.Source.Same(c.Source):
 		c.appendMissing(nil)
 		c.Notes = append(c.Notes, "The state was reset, so everything is read again, and a row that the target has is not added again.")
 	case cursor == nil:
 		c.appendAll()
+	case c.Table.Pair.Dialect.Capabilities().Files: // which have no index to find a key by
+		c.Target.Cursor = cursor.Name
+		c.appendMissing(cursor)
 	case len(c.Target.Key) == 0:
 		c.appendMissing(cursor)
 	default:

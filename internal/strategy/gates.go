@@ -35,6 +35,9 @@ func (c *Course) checkGates() error {
 		return nil, nil
 	}
 	_, err := c.Gates(Staged{Stamp: Stamp{At: time.Now()}}, 0, dryRun)
+	if err == nil && c.Table.Pair.Dialect.Capabilities().Files && (asked || c.job.ChecksHash()) {
+		return fault.Refuse("files cannot be queried, so the only quality gates are row_count and min_rows").Fix("Compare the values with --verify.")
+	}
 	if err == nil && asked && !c.RowSink {
 		return fault.Refuse("%s cannot be queried, so the only quality gates are row_count, min_rows and typed_hash", c.Table.Pair.Sink)
 	}

@@ -93,6 +93,9 @@ func Plan(r Request) (*Course, error) {
 	if err != nil {
 		return c, err
 	}
+	if note := t.Pair.Dialect.Capabilities().Note; note != "" {
+		c.Notes = append(c.Notes, note)
+	}
 	c.forgetStale()
 	return c, c.checkGates()
 }
@@ -124,7 +127,10 @@ func (c *Course) adds(column connector.Column) bool {
 // checkKeys refuses keys that a reader of the manifest would take to mean more than the strategy does.
 func (c *Course) checkKeys() error {
 	job := c.job
-	if c.Name != manifest.FullRefresh && !c.RowSink {
+	switch files := c.Table.Pair.Dialect.Capabilities().Files; {
+	case files && c.Name != manifest.FullRefresh && c.Name != manifest.Append:
+		return fault.Refuse("rows in files cannot be changed, as %s would", c.Name).Fix("Use %s, or %s into a folder.", manifest.FullRefresh, manifest.Append)
+	case !files && c.Name != manifest.FullRefresh && !c.RowSink:
 		return fault.Refuse("%s cannot be loaded by %s", c.Table.Pair.Sink, c.Name).Fix("Use %s.", manifest.FullRefresh)
 	}
 	for _, key := range []struct {

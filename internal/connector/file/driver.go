@@ -1,4 +1,4 @@
-// Package file reads tables from files. A store gives their bytes, and a format their rows.
+// Package file reads and writes tables as files. A store has their bytes, and a format their rows.
 package file
 
 import (
@@ -27,6 +27,23 @@ func formats() []format.Format {
 	}
 }
 
+// outputs lists every format that is written. The first is that of a pipe, and of a folder.
+func outputs() []format.Output {
+	return []format.Output{
+		csv.Output(),
+		csv.TabOutput(),
+		json.LinesOutput(),
+		json.Output(),
+		json.SesamOutput(),
+		xlsx.Output(),
+	}
+}
+
+// openDestination returns the place that a sink's address names.
+func openDestination(_ context.Context, config connector.Config) (store.Destination, error) {
+	return store.LocalDestination(config.Address.Path), nil
+}
+
 // openStore returns the store that answers to an address.
 func openStore(_ context.Context, config connector.Config) (store.Store, error) {
 	return store.Local(config.Address.Path)
@@ -34,7 +51,7 @@ func openStore(_ context.Context, config connector.Config) (store.Store, error) 
 
 // Driver returns the connector of files.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{""}, SourceDialect: dialect{}, OpenSource: openSource}
+	return connector.Driver{System: system, Schemes: []string{""}, SourceDialect: dialect{}, OpenSource: openSource, OpenSink: openSink, OpenTargets: openTargets, Files: true}
 }
 
 // dialect has the logical types, since a file's columns are declared in those.

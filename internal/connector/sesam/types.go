@@ -14,7 +14,7 @@ var catalog = sync.OnceValue(func() types.Catalog {
 	c.AddPlain(system, "Boolean", types.NewBool())
 	c.AddPlain(system, "Integer", types.NewInt(integerBits))
 	c.AddPlain(system, "Decimal", types.NewDecimal(0, 0))
-	c.AddPlain(system, "Float", types.NewFloat(64))
+	c.AddPlain(system, "Float", types.NewFloat(64).Without(types.NaN|types.Infinity))
 	c.AddPlain(system, "String", types.NewText(0))
 	c.AddPlain(system, "Bytes", types.NewBytes(0))
 	c.AddPlain(system, "Datetime", types.NewTimestamp(9, types.UTC))

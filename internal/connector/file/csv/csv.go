@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -46,10 +45,13 @@ type options struct {
 	headerRow     *int
 	keepBlankRows bool
 	markStated    bool
-	encoding      format.Encoding
+	// assumed is set where the user has named neither the format nor the delimiter.
+	assumed  bool
+	encoding format.Encoding
 
 	// first is the first file with a header, which the others are compared with.
-	first atomic.Pointer[header]
+	first      atomic.Pointer[header]
+	firstNames format.FirstHeader
 }
 
 type header struct {
@@ -63,7 +65,7 @@ var delimiterNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\
 func newOptions(stated connector.FileOptions) (_ *options, err error) {
 	o := &options{
 		delimiters: []byte(",\t;|"), quoteMark: '"', headerRow: stated.HeaderRow,
-		keepBlankRows: stated.KeepBlankRows, markStated: stated.DecimalMark != "",
+		keepBlankRows: stated.KeepBlankRows, markStated: stated.DecimalMark != "", assumed: stated.Format == "" && stated.Delimiter == "",
 	}
 	switch quote := stated.Quote; {
 	case quote == "none":
@@ -114,6 +116,10 @@ func (r *reader) readHead() error {
 	for want := headBytes; ; want = len(head) {
 		head, r.Ended = format.ReadMore(r.Text, head, want)
 		text := bytes.TrimLeft(head, "\ufeff")
+		if other := otherFormat(text); other != "" && r.assumed {
+			return fault.Refuse("%s looks like %s, not like delimited text", r.path, other).
+				Fix("Name its format with --file-format %s, or else --file-format csv (format).", other)
+		}
 		found, err := r.findLayout(text, r.Ended != nil)
 		switch {
 		case errors.Is(err, errShortHead) && len(head) > format.MaxRecordBytes:
@@ -126,22 +132,34 @@ func (r *reader) readHead() error {
 			return err
 		}
 		r.layout, r.Rest, r.Line, r.Newline = found, text[found.body.at:], found.body.line, found.newline
-		if r.names == nil {
+		if r.keepsBlanks = r.keepBlankRows || found.asksToKeepBlanks(text); r.names == nil {
 			r.Failed = io.EOF
 		}
 		return nil
 	}
 }
 
+// otherFormat recognises a file whose name, like that of a pipe, does not say that it is something else.
+func otherFormat(head []byte) string {
+	const enough = 64
+	start := strings.Join(strings.Fields(string(head[:min(len(head), enough)])), "")
+	for prefix, name := range map[string]string{`{"`: "json", `[{"`: "json", "<?xml": "xml", "PK\x03\x04": "xlsx", "PAR1\x15": "parquet"} {
+		if strings.HasPrefix(start, prefix) {
+			return name
+		}
+	}
+	return ""
+}
+
 func (r *reader) compareWithFirst() error {
-	if r.names == nil || r.first.CompareAndSwap(nil, &header{r.path, r.names, r.delimiter}) {
+	if r.names == nil {
 		return nil
 	}
-	first := r.first.Load()
-	if !slices.ContainsFunc(r.names, func(name string) bool { return slices.Contains(first.names, name) }) {
-		return fault.Refuse("%s has no column in common with %s", r.path, first.path).
-			Fix("The files of a folder or glob are one table. Copy each kind with a glob of its own.")
+	if err := r.firstNames.Compare(r.path, r.names); err != nil {
+		return err
 	}
+	r.first.CompareAndSwap(nil, &header{r.path, r.names, r.delimiter})
+	first := r.first.Load()
 	// What 1.234 means follows from the delimiter, and one table has one notation.
 	if (r.delimiter == ',') != (first.delimiter == ',') && !r.markStated && len(r.names) > 1 && len(first.names) > 1 {
 		return fault.Refuse("%s is separated by %s and %s by %s, so their numbers may be written differently too",

@@ -19,6 +19,8 @@ type reader struct {
 	layout
 	format.Chunks
 	path string
+	// keepsBlanks is set where a row of empty fields is a row of NULLs.
+	keepsBlanks bool
 }
 
 func (r *reader) Next(block *infer.Block) error {
@@ -119,7 +121,7 @@ func (r *reader) setAside(block *infer.Block, s *scanner) bool {
 // skips reports whether a record is a blank row. With one column, an empty line is how a NULL is written.
 func (r *reader) skips(block *infer.Block, cells []infer.Cell, fields int) bool {
 	width := len(r.names)
-	return width > 1 && (fields < width || fields == width && !r.keepBlankRows) && isBlank(block, cells)
+	return width > 1 && (fields < width || fields == width && !r.keepsBlanks) && isBlank(block, cells)
 }
 
 func (r *reader) ragged(line, fields int) string {

@@ -29,6 +29,18 @@ func unzstd(r io.Reader) (io.ReadCloser, error) {
 	return decoder.IOReadCloser(), nil
 }
 
+// Compress returns a writer for an extension of SplitName's, which may be empty. Closing it leaves w open.
+func Compress(w io.Writer, compression string) io.WriteCloser {
+	switch compression {
+	case "":
+		return keptOpen{w}
+	case ".gz", ".gzip":
+		return gzip.NewWriter(w)
+	}
+	encoder, _ := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true)) // the options are valid
+	return encoder
+}
+
 // SplitName cuts "Orders.CSV.gz" into "Orders", ".csv" and ".gz".
 func SplitName(name string) (stem, format, compression string) {
 	stem = filepath.Base(name)
