@@ -92,6 +92,10 @@ type Snapshot interface {
 	Close() error
 }
 
+// ErrNoColumns is wrapped by Describe's error for a table that has neither a header nor a record.
+// Given Until, a source whose snapshots are Positioned describes it as it was then.
+var ErrNoColumns = errors.New("is empty, so it names no columns")
+
 // ErrDescribeAgain is returned by a read that met a value beyond an inferred type.
 // The source's next Describe has the wider types, and the table starts over.
 var ErrDescribeAgain = errors.New("a value does not fit the inferred types")

@@ -23,7 +23,7 @@ const (
 	Quoted
 	// Number is a number by its syntax, as in JSON. It is never taken for a code.
 	Number
-	// String is text by its syntax, as in JSON. It may be a date or time that is plainly one, and nothing else.
+	// String is text by its syntax, as in JSON. It may be a date or time, for which JSON has no other form.
 	String
 	// Boolean is true or false by its syntax.
 	Boolean

@@ -45,12 +45,18 @@ func (c *Column) Observe(b *Block, index int) {
 	}
 	for row, line := range b.Lines {
 		cell := b.Cells[row*len(b.Names)+index]
+		if cell.Form == Null && c.notation.omitsNulls() {
+			continue
+		}
 		text := b.Text(cell)
 		if c.notation.nullness(text, cell.Form) != null {
 			c.values++
 		}
 		// Under a declared type, strays must not hide the values that show how the rest are spelled.
 		if c.parsesAsDeclared() {
+			if cell.Form == Number && c.notation.sheet { // its point is the file's, not the writer's
+				continue
+			}
 			cell.Form = declaredForm(cell.Form)
 		} else if c.profile.has(isText) && cell.Form != Nested {
 			continue

@@ -36,7 +36,7 @@ func blockOf(values ...string) *Block {
 type options struct {
 	mark, dates, declared string
 	nulls                 []string
-	commaSeparated        bool
+	commaSeparated, sheet bool
 }
 
 // load reads values as a table does: by a sample, and again by all of them after a misfit.
@@ -47,6 +47,9 @@ func load(t testing.TB, o options, values []string, sample int) string {
 	}
 	if o.commaSeparated {
 		notation = notation.PreferPoint()
+	}
+	if o.sheet {
+		notation = notation.Sheet()
 	}
 	var declared types.Type
 	if o.declared != "" {
@@ -161,7 +164,15 @@ var cases = []struct {
 	{values: "#1|#18446744073709551615", want: "decimal(38,0): 1|18446744073709551615"},
 	{values: "#1.234|#1e5", want: "double: 1.234|100000"},
 	{values: "$1|$true", want: "string: 1|true"},
-	{values: "$2024-01-01|", want: "date: 2024-01-01|∅"},
+	{values: "$2024-01-01||$25.04.2024", want: "date: 2024-01-01|∅|2024-04-25"},
+	{values: "$03/04/2024", want: "string: 03/04/2024"},
+	{values: "#1|$2", want: "string: 1|2"},
+	{values: `#1|$2.5|""|`, want: "decimal(18,1): 1.0|2.5|∅|∅", options: options{sheet: true}},
+	{values: `$1|$2.50|""|`, want: "string: 1|2.50||∅", options: options{sheet: true}},
+	{values: "#1|$007", want: "string: 1|007", options: options{sheet: true}},
+	{values: "#1.5|$1.234", want: "string: 1.5|1.234", options: options{sheet: true}},
+	{values: "#1.5|$1.234|$2,5", want: "decimal(18,1): 1.5|1234.0|2.5", options: options{sheet: true, mark: ","}},
+	{values: "#1.5|$1,234|$2,5", want: "decimal(9,3): 1.500|1.234|2.500", options: options{sheet: true, declared: "decimal(9,3)"}},
 
 	{values: `0042|+7|1e2|1.5|x|""|300`, want: "tinyint: 42|7|100|!1.5|!x|∅|!300", options: options{declared: "tinyint"}},
 	{values: "1,234|x|1,5|1,2345|100", want: "decimal(5,3): 1.234|!x|1.500|!1,2345|!100", options: options{declared: "decimal(5,3)"}},
@@ -202,7 +213,8 @@ func checkSampleDoesNotMatter(t testing.TB, o options, values []string) {
 	}
 }
 
-var someOptions = []options{{}, {commaSeparated: true}, {mark: ","}, {mark: ".", dates: "MM/DD/20YY", nulls: []string{"5"}}, {declared: "decimal(12,3)"}, {declared: "date"}, {declared: "double"}, {declared: "int"}}
+var someOptions = []options{{}, {commaSeparated: true}, {mark: ","}, {mark: ".", dates: "MM/DD/20YY", nulls: []string{"5"}}, {declared: "decimal(12,3)"}, {declared: "date"}, {declared: "double"}, {declared: "int"},
+	{sheet: true}, {sheet: true, mark: ","}, {sheet: true, declared: "decimal(12,3)"}}
 
 func TestTheSampleDoesNotMatter(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -23,13 +23,13 @@ type Notation struct {
 	mark, order choice
 	// markStated is set where the user named the mark, which makes the other a separator of thousands.
 	markStated bool
-	// datesStated is set where the user named a format of dates.
-	datesStated bool
 	// century completes a year of two digits; 0 where such a year is no date.
 	century int
 	nulls   []string
 	// nests is set for a syntax of records within records, in which any value has a form as JSON.
 	nests bool
+	// sheet is set for a spreadsheet, in which people type blanks and numbers as text by accident.
+	sheet bool
 }
 
 // NewNotation reads the options decimal_mark, date_format and null_values. Each may be empty.
@@ -47,7 +47,6 @@ func NewNotation(decimalMark, dateFormat string, nullValues []string) (Notation,
 	if dateFormat == "" {
 		return n, nil
 	}
-	n.datesStated = true
 	err := n.setDateFormat(dateFormat)
 	return n, err
 }
@@ -65,6 +64,15 @@ func (n Notation) Nesting() Notation {
 	n.nests = true
 	return n.PreferPoint()
 }
+
+// Sheet returns n for the cells of a spreadsheet.
+func (n Notation) Sheet() Notation {
+	n.sheet = true
+	return n
+}
+
+// omitsNulls reports whether a NULL is a field that is left out, which says nothing of how the others are written.
+func (n *Notation) omitsNulls() bool { return n.nests || n.sheet }
 
 var (
 	fromStrftime = strings.NewReplacer("%Y", "YYYY", "%y", "YY", "%m", "MM", "%-m", "M", "%d", "DD", "%-d", "D", "%b", "MMM", "%B", "MMM", "%F", "YYYY-MM-DD")

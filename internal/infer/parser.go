@@ -71,10 +71,7 @@ func (p *Parser) chooseQuick() {
 }
 
 func (p *Parser) quickMoment(v *vector.Vector, text []byte) bool {
-	return p.takesMoment(v, p.moment.scan(text, &p.Notation))
-}
-
-func (p *Parser) takesMoment(v *vector.Vector, t traits) bool {
+	t := p.moment.scan(text, &p.Notation)
 	return t != 0 && p.allowed.all(t) && p.appendMoment(v, t)
 }
 
@@ -106,10 +103,9 @@ func (p *Parser) Append(v *vector.Vector, b *Block, index int) error {
 			p.appendJSON(v, text, cell.Form)
 		case p.verbatim && (cell.Form != Nested || p.takesNested):
 			p.appendText(v, text, cell.Form)
-		case cell.Form == Null && (p.nests || p.quickForms[Bare]):
+		case cell.Form == Null && (p.omitsNulls() || p.quickForms[Bare]):
 			v.AppendNull()
-		case cell.Form == String && p.quickForms[String] && len(p.nulls) == 0 && p.takesMoment(v, p.plainMoment(text)):
-		case cell.Form != String && len(text) > 0 && p.quickForms[cell.Form] && p.quick(v, text):
+		case len(text) > 0 && p.quickForms[cell.Form] && p.quick(v, text):
 		case !p.declared:
 			if !p.appendInferred(v, text, cell.Form) {
 				return ErrMisfit

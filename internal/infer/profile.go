@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"cmp"
 	"math/bits"
 	"strings"
 
@@ -24,6 +23,7 @@ const (
 
 	unquoted
 	quotedNull
+	numberAsText // a number only among others that are typed as numbers
 
 	sawTrue
 	sawFalse
@@ -125,18 +125,21 @@ func newClassifier(n Notation) *classifier {
 func (c *classifier) profile(text []byte, form Form) (p profile) {
 	switch c.nullness(text, form) {
 	case null:
-		if c.nests { // a field that is left out says nothing of how the others are written
+		if c.omitsNulls() {
 			return profile{}
 		}
 		return profile{traits: unquoted}
 	case nullInQuotes:
+		if c.sheet {
+			return profile{}
+		}
 		return profile{traits: quotedNull}
 	}
 	switch form {
 	case Nested:
 		return profile{traits: isNested | unquoted}
 	case String:
-		return profile{traits: cmp.Or(c.plainMoment(text), isText) | unquoted}
+		return c.typedAsText(text)
 	}
 	text = trim(text)
 	if p = c.number(text, form == Number); p.traits == 0 {
@@ -156,13 +159,20 @@ func (c *classifier) profile(text []byte, form Form) (p profile) {
 	return p
 }
 
-// plainMoment scans a date or time that is written as ISO 8601 has it, or in an order that the user stated.
-func (c *classifier) plainMoment(text []byte) traits {
-	iso := len(text) >= len("2006-01-02") && text[4] == '-' && text[7] == '-' || len(text) >= len("15:04:05") && text[2] == ':' && text[5] == ':'
-	if !iso && !c.datesStated {
-		return 0
+// typedAsText profiles a String.
+func (c *classifier) typedAsText(text []byte) profile {
+	if t := c.moment.scan(text, &c.Notation); t != 0 {
+		return profile{traits: t | unquoted}
 	}
-	return c.moment.scan(text, &c.Notation)
+	if c.sheet {
+		// The cells that are numbers give no clue to how the writer spells one.
+		p := c.number(trim(text), false)
+		if p.has(finite) && !p.has(markMatters|codeLike) && (c.markStated || !p.has(both(groupsWithMark)|onlyWithMark<<comma)) {
+			p.traits |= numberAsText
+			return p
+		}
+	}
+	return profile{traits: isText | unquoted}
 }
 
 var booleans = [...]struct {

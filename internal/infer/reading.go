@@ -29,6 +29,9 @@ func (p profile) read(n *Notation) reading {
 		}
 		r = reading{Type: types.NewBool(), harmless: sawTrue | sawFalse}
 	case isNumber:
+		if p.has(numberAsText) && !p.has(unquoted) {
+			return asText("the cells are typed as text; a declared type reads them as numbers")
+		}
 		r = p.readNumber(n)
 	case isDate:
 		r = p.readDate()

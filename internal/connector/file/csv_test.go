@@ -119,6 +119,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"two delimiters":      {text: "a;b,c\nx;y,z\n", want: []string{"a comma or by a semicolon", "--delimiter"}},
 		"too many columns":    {text: strings.Repeat("a,", 200_000), want: []string{"limit of 16384 columns"}},
 		"header past the end": {text: clean, want: []string{"no row that starts on line 9"}, options: options{HeaderRow: new(9)}},
+		"JSON":                {text: "{\"a\":1}\n{\"a\":2}\n", want: []string{"looks like json", "--file-format json"}},
 		"unknown encoding":    {text: clean, want: []string{`unknown encoding "klingon"`}, options: options{Encoding: "klingon"}},
 		"unknown format":      {text: clean, want: []string{`unknown file format "cvs"`}, options: options{Format: "cvs"}},
 		"long delimiter":      {text: clean, want: []string{`delimiter cannot be "||"`}, options: options{Delimiter: "||"}},
@@ -162,6 +163,16 @@ func TestDeclaredTypesMarkStrays(t *testing.T) {
 	write(t, "f.csv", "zip;total\n01234;0,10\n99999;n/a\n1;0,001\n")
 	declared := map[string]types.Type{"zip": types.NewInt(16), "total": types.NewDecimal(5, 2)}
 	request{path: "f.csv", declared: declared}.mustGive(t, "zip smallint|total decimal(5,2)\n1234|0.10\n!99999|!n/a\n1|!0,001")
+}
+
+func TestMalformedRowsAreSetAside(t *testing.T) {
+	usual := strings.Repeat("5,\"x\n"+filler+"\"\n", 5000)
+	write(t, "f.csv", "n,t\n6,\"a\"\"b\",c\r\n"+usual+"7,\"x\"y\n8\n"+usual+"9,\"open\n10,z\n")
+	r := request{path: "f.csv", lenient: true}.mustLoad(t)
+	want := []string{`2: 6,"a""b",c`, `10003: 7,"x"y`, "10004: 8", `20005: 9,"open`}
+	if !slices.Equal(r.rejected, want) || len(r.rows) != 10_001 || r.rows[10_000] != "10|z" {
+		t.Errorf("set aside %q, and read %d rows", r.rejected, len(r.rows))
+	}
 }
 
 func TestLanesShareAFileWithQuotedLineBreaks(t *testing.T) {

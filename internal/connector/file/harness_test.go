@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -32,6 +34,7 @@ type request struct {
 	options  connector.FileOptions
 	declared map[string]types.Type
 	readers  int
+	lenient  bool
 	// consume replaces the gathering of rows.
 	consume func(*vector.Batch) error
 }
@@ -42,6 +45,8 @@ type result struct {
 	// rows have their values between bars, with ∅ for NULL and ! before a stray.
 	rows            []string
 	restarts, lanes int
+	// rejected are the malformed records, as "line: text".
+	rejected []string
 }
 
 func (r result) String() string {
@@ -71,19 +76,25 @@ func (q request) load(ctx context.Context) (r result, _ error) {
 }
 
 func (q request) read(ctx context.Context, source connector.Source, r *result) error {
-	selection := connector.Selection{Table: connector.TableName{Name: r.name}, Declared: q.declared}
+	selection := connector.Selection{Table: connector.TableName{Name: r.name}, Declared: q.declared, Lenient: q.lenient}
 	table, err := source.Describe(ctx, selection)
 	if err != nil {
 		return err
 	}
-	snapshot, err := source.Snapshot(ctx, connector.Read{Selection: selection, Table: table, Columns: table.Columns, Readers: max(q.readers, 1)})
+	var mu sync.Mutex
+	reject := func(record infer.Malformed) error {
+		mu.Lock()
+		defer mu.Unlock()
+		r.rejected = append(r.rejected, fmt.Sprint(record.Line, ": ", record.Text))
+		return nil
+	}
+	snapshot, err := source.Snapshot(ctx, connector.Read{Selection: selection, Table: table, Columns: table.Columns, Readers: max(q.readers, 1), Reject: reject})
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	r.columns, r.rows, r.lanes = table.Columns, nil, snapshot.Parts()
+	r.columns, r.rows, r.rejected, r.lanes = table.Columns, nil, nil, snapshot.Parts()
 	if q.consume == nil {
-		var mu sync.Mutex
 		q.consume = func(batch *vector.Batch) error {
 			mu.Lock()
 			defer mu.Unlock()

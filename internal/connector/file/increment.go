@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,7 @@ type increment struct {
 	intake
 	name  string
 	files []store.File
-	// table is nil if there are no files.
+	// table is nil if there are no files, or if they are too empty to name columns.
 	table format.Table
 }
 
@@ -87,6 +88,12 @@ func (s *source) openSpan(ctx context.Context, sp span) (*increment, error) {
 	}
 	if err == nil {
 		inc.table, err = s.pick(tables, sp.table)
+	}
+	if err == nil && taken.Columns != nil {
+		// Any other fault is met again by the description that is asked for.
+		if _, _, err := inc.table.Describe(ctx, connector.Selection{}); errors.Is(err, connector.ErrNoColumns) {
+			inc.table = nil
+		}
 	}
 	return inc, err
 }

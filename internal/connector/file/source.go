@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -83,6 +84,10 @@ func (s *source) stem() string {
 }
 
 func (s *source) names(tables []format.Table) []string {
+	// The sheet of a folder's workbooks may have another name in each.
+	if len(tables) == 1 && filepath.Base(s.files[0].Path) != s.store.Name() {
+		return []string{s.stem()}
+	}
 	names := make([]string, len(tables))
 	for i, table := range tables {
 		names[i] = cmp.Or(table.Name(), s.stem())
@@ -106,6 +111,9 @@ func (s *source) Tables(ctx context.Context) (listings []connector.Listing, _ er
 func (s *source) pick(tables []format.Table, name string) (format.Table, error) {
 	names := s.names(tables)
 	index := slices.Index(names, name)
+	if len(tables) == 1 && name != "" && tables[0].Name() == name {
+		index = 0
+	}
 	if index < 0 {
 		return nil, fault.Refuse("%s has no table %q%s", s.store.Name(), name, suggest.Hint(name, names)).
 			Fix("It has: %s. To name the target, use --into.", strings.Join(names, ", "))

@@ -41,8 +41,12 @@ func FindHeader(path string, rows []Row) (int, error) {
 	header, doubtful := skipTitle(rows)
 	switch line := rows[header].Line; {
 	case doubtful:
-		return header, fault.Refuse("%s: line %d may be a title or the header", path, rows[0].Line).
-			Fix("Name the line of the column names with --header-row %d or --header-row %d (header_row). For a file of one column, also set --delimiter to a character that it lacks.", line, rows[0].Line)
+		err := fault.Refuse("%s: line %d may be a title or the header", path, rows[0].Line).
+			Fix("Name the line of the column names with --header-row %d or --header-row %d (header_row).", line, rows[0].Line)
+		if len(rows[0].Cells) == 1 {
+			err.Remedy += " For a file of one column, also set --delimiter to a character that it lacks."
+		}
+		return header, err
 	case looksLikeData(rows[header:]):
 		return header, fault.Refuse("%s: line %d looks like a row of values, not like column names", path, line).
 			Fix("Add --header-row 0 if the file has no header, or --header-row %d if these are the names (header_row).", line)

@@ -96,7 +96,7 @@ func (w *Window) Blame(offset int64, remedy string) error {
 	}
 	text := w.Until(offset + utf8.UTFMax)
 	at := w.encoding.FirstInvalid(text)
-	if nul := bytes.IndexByte(text, 0); nul >= 0 && w.offset+int64(nul) < 4 { // UTF-16 without its byte-order mark
+	if nul := bytes.IndexByte(text, 0); at < 0 && nul >= 0 && w.offset+int64(nul) < 4 { // UTF-16 without its byte-order mark
 		at = nul
 	}
 	if at >= 0 && w.offset+int64(at) <= offset {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/infer"
@@ -97,7 +98,7 @@ func (t *Table) survey(ctx context.Context, terms terms, all bool) (*survey, err
 		return nil, fault.Fail("every record is malformed, as in %s", s.malformed).Fix("Check the file's format and options.")
 	}
 	if len(s.columns) == 0 {
-		return nil, fault.Refuse("%s is empty, so it names no columns", t.files[0].Path).Fix("Check the export that wrote it.")
+		return nil, format.Empty(t.files[0].Path)
 	}
 	t.surveys[key] = s
 	return s, nil

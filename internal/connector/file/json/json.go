@@ -4,6 +4,7 @@ package json
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,18 +75,30 @@ func (o *options) open(ctx context.Context, file store.File) (inferred.Reader, e
 
 // hasLines reports whether a file has a record on each line. Either extension is often given to the other format.
 func (o *options) hasLines(head []byte) bool {
-	head = bytes.TrimSpace(head)
 	first := firstLine(head)
-	rest := bytes.TrimSpace(head[len(first):])
+	rest := bytes.TrimLeft(bytes.TrimSpace(head)[len(first):], space+"\ufeff")
 	switch {
-	case o.stated && o.lines:
+	case !o.lines:
+		return bytes.HasPrefix(first, []byte("{")) && bytes.HasPrefix(rest, []byte("{")) && isValid(first)
+	case o.stated:
 		return true
-	case bytes.Contains(first, []byte("}\r{")): // lines that end as old Macs end them
+	case string(first) == "{", string(first) == "[", len(rest) == 0 && bytes.HasPrefix(first, []byte("[{")):
 		return false
-	case o.lines: // but not a lone list of objects, or what is spread over lines to be read
-		return string(first) != "{" && string(first) != "[" && (len(rest) > 0 || !bytes.HasPrefix(first, []byte("[{")))
+	case isValid(first):
+		return true
 	}
-	return bytes.HasPrefix(first, []byte("{")) && bytes.HasPrefix(rest, []byte("{")) && isValid(first)
+	// The first line is malformed, or longer than the head, or else lines do not end the records.
+	values, sound := countValues(head)
+	return !sound || values == 0 && len(rest) == 0
+}
+
+// countValues returns how many values end in the head of a file, and whether the grammar holds throughout.
+func countValues(head []byte) (values int, sound bool) {
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(head), asWritten); ; values++ {
+		if err := decoder.SkipValue(); err != nil {
+			return values, errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) && len(head) == format.ChunkBytes
+		}
+	}
 }
 
 func firstLine(text []byte) []byte {

@@ -2,9 +2,11 @@ package json
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,12 +43,27 @@ func syntaxFlaw(err error) *flaw {
 		f.at, f.what = int(syntax.ByteOffset), "bad JSON: "+syntax.Err.Error()
 		if syntax.Err.Error() == "exceeded max depth" { // the library exports neither this error nor its limit
 			f.what, f.remedy = "the JSON is nested deeper than the limit of 10,000 levels", "Flatten it."
+		} else if rest, ok := strings.CutPrefix(syntax.Err.Error(), "invalid character '"); ok && strings.Contains(rest, "at start of") {
+			f.remedy = cmp.Or(likelyRemedy(rest[0]), f.remedy)
 		}
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		f.what, f.remedy = "bad JSON: it ends in the middle of a value", "Check that it was written in full."
 	}
 	return f
+}
+
+// likelyRemedy names the usual reason for a character where a value should start.
+func likelyRemedy(c byte) string {
+	switch c {
+	case 'N', 'I', 'T', 'F':
+		return `JSON has no NaN, Infinity, None, True or False. Write null, true or false, or put the word in quotes.`
+	case ',', ']', '}':
+		return "Remove the stray comma, or add the value that is missing."
+	case '/', '#':
+		return "JSON has no comments. Remove it."
+	}
+	return ""
 }
 
 // cutter cuts records into the cells of a block.

@@ -6,7 +6,9 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/fault"
@@ -64,8 +66,33 @@ func (d *Decoder) Token() (xml.Token, error) {
 		if len(d.Open) == 0 && !IsSpace(t) {
 			return nil, d.bad(d.Start, "text stands outside every element")
 		}
+	default:
+		return token, nil
+	}
+	if at := surrogateReference(d.Until(d.End())[d.Start-d.Offset():]); at >= 0 {
+		return nil, d.bad(d.Start+int64(at), "the reference is to half a character, a surrogate").Fix("Write the character itself, or one reference to it, such as &#x1F600;.")
 	}
 	return token, nil
+}
+
+// surrogateReference finds in a token what the library would silently replace with U+FFFD, or returns -1.
+func surrogateReference(written []byte) int {
+	for rest := written; !bytes.HasPrefix(written, []byte("<![CDATA[")); {
+		_, after, found := bytes.Cut(rest, []byte("&#"))
+		if !found {
+			break
+		}
+		number, _, _ := bytes.Cut(after, []byte(";"))
+		base := 10
+		if hex, ok := bytes.CutPrefix(number, []byte("x")); ok {
+			number, base = hex, 16
+		}
+		if code, err := strconv.ParseInt(string(number), base, 32); err == nil && utf16.IsSurrogate(rune(code)) {
+			return len(written) - len(after) - len("&#")
+		}
+		rest = after
+	}
+	return -1
 }
 
 func (d *Decoder) explain(err error) error {

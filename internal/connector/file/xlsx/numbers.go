@@ -13,10 +13,16 @@ import (
 )
 
 // style says what a number is shown as. A workbook has no other way to tell a date.
-type style uint8
+type style struct {
+	shows
+	// width is how many digits a code such as 00000 pads a whole number to.
+	width int
+}
+
+type shows uint8
 
 const (
-	showsDate style = 1 << iota
+	showsDate shows = 1 << iota
 	showsClock
 	showsElapsed
 )
@@ -44,14 +50,14 @@ func readStyles(book *workbook) ([]style, error) {
 	for i, cell := range sheet.Cells {
 		var known bool
 		if styles[i], known = own[cell.Format]; !known {
-			styles[i] = builtInStyle(cell.Format)
+			styles[i].shows = builtInStyle(cell.Format)
 		}
 	}
 	return styles, err
 }
 
 // builtInStyle follows ECMA-376, part 1, 18.8.30, with its East Asian and Thai formats.
-func builtInStyle(id int) style {
+func builtInStyle(id int) shows {
 	switch {
 	case id == 22, id == 77:
 		return showsDate | showsClock
@@ -66,7 +72,14 @@ func builtInStyle(id int) style {
 }
 
 // styleOf reads a format code, such as dd/mm/yyyy or 0.0 "days".
-func styleOf(code string) (s style) {
+func styleOf(code string) style {
+	if strings.Trim(code, "0") == "" {
+		return style{width: min(len(code), doubleDigits)}
+	}
+	return style{shows: shownBy(code)}
+}
+
+func shownBy(code string) (s shows) {
 	months := false
 	code = strings.ToLower(code)
 	for i := 0; i < len(code) && code[i] != ';'; i++ {
@@ -84,7 +97,7 @@ func styleOf(code string) (s style) {
 		case '#', '?':
 			return 0
 		case '0':
-			if s&showsClock == 0 { // but for the fraction of a second
+			if !strings.HasSuffix(strings.TrimRight(code[:i], `0.,\`), "s") { // but for the fraction of a second
 				return 0
 			}
 		case 'y', 'd':
@@ -115,14 +128,16 @@ func appendNumber(dst, text []byte, s style, from1904 bool) (_ []byte, _ infer.F
 	if err != nil || bytes.ContainsAny(text, "xX_") {
 		return dst, 0, false
 	}
-	if s != 0 && math.Abs(number) <= lastDay+1 {
-		if moment, ok := appendMoment(dst, int64(math.Round(number*dayMilliseconds)), s, from1904); ok {
+	if s.shows != 0 && math.Abs(number) <= lastDay+1 {
+		if moment, ok := appendMoment(dst, int64(math.Round(number*dayMilliseconds)), s.shows, from1904); ok {
 			return moment, infer.Bare, true
 		}
 	}
+	if s.width > 1 && number >= 0 && number < math.Pow10(s.width-1) && number == math.Trunc(number) {
+		return fmt.Appendf(dst, "%0*d", s.width, int64(number)), infer.String, true
+	}
 	// Excel writes 1.1 as 1.1000000000000001. What has more digits than that, or only digits, is meant as it is written.
-	mantissa, _, _ := bytes.Cut(bytes.ToUpper(text), []byte("E"))
-	if !bytes.ContainsAny(text, ".eE") || len(bytes.Trim(mantissa, "+-0.")) > doubleDigits+len(".") {
+	if !bytes.ContainsAny(text, ".eE") || significantDigits(text) > doubleDigits {
 		return append(dst, text...), infer.Number, true
 	}
 	if size := math.Abs(number); size != 0 && (size < 1e-9 || size >= 1e21) {
@@ -131,8 +146,16 @@ func appendNumber(dst, text []byte, s style, from1904 bool) (_ []byte, _ infer.F
 	return strconv.AppendFloat(dst, number, 'f', -1, 64), infer.Number, true
 }
 
+func significantDigits(text []byte) int {
+	if exponent := bytes.IndexAny(text, "eE"); exponent >= 0 {
+		text = text[:exponent]
+	}
+	digits := bytes.Trim(text, "+-0.")
+	return len(digits) - bytes.Count(digits, []byte("."))
+}
+
 // appendMoment writes the milliseconds since a workbook's epoch. It reports false beyond the calendar.
-func appendMoment(dst []byte, ms int64, s style, from1904 bool) ([]byte, bool) {
+func appendMoment(dst []byte, ms int64, s shows, from1904 bool) ([]byte, bool) {
 	if s == showsElapsed || s == showsClock && ms < 0 || s&showsClock != 0 && ms >= 0 && ms < dayMilliseconds && (s == showsClock || !from1904) {
 		return appendClock(dst, ms), true
 	}

@@ -18,6 +18,8 @@ const (
 	// headRows is how many rows show the header, unless they pass headBytes.
 	headRows  = 100
 	headBytes = 1 << 20
+	// blankRowsPerBlock bounds a block of rows that take no bytes.
+	blankRowsPerBlock = 64 << 10
 )
 
 // reader walks one sheet.
@@ -25,6 +27,7 @@ type reader struct {
 	*inferred.Serial
 	rows
 	book    *workbook
+	table   *table
 	options connector.FileOptions
 	// head are the rows that have been read to find the header, and are below it.
 	head   []row
@@ -37,12 +40,13 @@ type reader struct {
 	failed error
 }
 
-func openReader(ctx context.Context, at located, options connector.FileOptions, cache *stringCache) (_ inferred.Reader, err error) {
+func (t *table) openReader(ctx context.Context, path string, options connector.FileOptions, cache *stringCache) (_ inferred.Reader, err error) {
+	at := t.sheets[path]
 	book, err := openWorkbook(ctx, at.file)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{book: book, options: options, rows: rows{name: fmt.Sprintf("%s, sheet %q", book.path, at.sheet.name), from1904: book.from1904}}
+	r := &reader{book: book, table: t, options: options, rows: rows{name: fmt.Sprintf("%s, sheet %q", book.path, at.sheet.name), from1904: book.from1904}}
 	if r.part, err = book.open(at.sheet.part); err != nil {
 		return nil, errors.Join(err, book.Close())
 	}
@@ -64,7 +68,7 @@ func (r *reader) Close() error {
 	return r.book.Close()
 }
 
-func (*reader) Notation(stated infer.Notation) infer.Notation { return stated }
+func (*reader) Notation(stated infer.Notation) infer.Notation { return stated.Sheet() }
 
 func (r *reader) Layout() string {
 	if r.header == 0 {
@@ -82,7 +86,7 @@ func (r *reader) readHead() error {
 		} else if err != nil {
 			return err
 		}
-		if stated == nil || next.number >= *stated {
+		if stated == nil && (len(r.head) > 0 || !next.isBlank()) || stated != nil && next.number >= *stated {
 			r.head, size = append(r.head, next), size+len(next.data)
 		}
 	}
@@ -100,7 +104,7 @@ func (r *reader) readHead() error {
 		r.head = r.head[index:]
 	}
 	r.nameColumns(stated == nil || *stated > 0)
-	return nil
+	return r.table.first.Compare(r.name, r.names[r.first:r.end])
 }
 
 func (r *reader) nameColumns(hasHeader bool) {
@@ -160,7 +164,11 @@ func (r *reader) walk(block *infer.Block, more func() *infer.Block) error {
 			return err
 		}
 		for blank := above + 1; r.options.KeepBlankRows && blank < next.number; blank++ {
-			block.EndRecord(blank)
+			if block.EndRecord(blank); block.Rows() >= blankRowsPerBlock {
+				if block = r.nextBlock(more); block == nil {
+					return nil
+				}
+			}
 		}
 		for _, c := range next.cells {
 			if c.column >= len(r.names) {
@@ -170,12 +178,19 @@ func (r *reader) walk(block *infer.Block, more func() *infer.Block) error {
 		}
 		block.EndRecord(next.number)
 		if block.Size, counted = block.Size+int(r.End()-counted), r.End(); max(block.Size, len(block.Data)) >= format.ChunkBytes {
-			if block = more(); block == nil {
+			if block = r.nextBlock(more); block == nil {
 				return nil
 			}
-			r.startBlock(block)
 		}
 	}
+}
+
+func (r *reader) nextBlock(more func() *infer.Block) *infer.Block {
+	block := more()
+	if block != nil {
+		r.startBlock(block)
+	}
+	return block
 }
 
 func (r *reader) startBlock(block *infer.Block) {

@@ -31,6 +31,8 @@ type cell struct {
 
 func (r *row) text(c cell) []byte { return r.data[c.Start:c.End] }
 
+func (r *row) isBlank() bool { return len(bytes.TrimSpace(r.data)) == 0 }
+
 // rows reads the rows of one sheet.
 type rows struct {
 	part
@@ -129,16 +131,20 @@ func (s *rows) readCell(r *row, start xml.StartElement, column int) error {
 		}
 	}
 	kind := attribute(start, "t")
-	switch text := kind == "str" || kind == "inlineStr"; {
-	case formula && len(s.value) == 0 && (!text || !valued):
+	switch emptyText := valued && (kind == "str" || kind == "inlineStr"); {
+	case len(s.value) > 0:
+	case formula && !emptyText:
 		return fault.Fail("%s: the formula has never been calculated, so the file lacks its value", s.place(r, column)).Fix(saveAgain)
-	case len(s.value) == 0 && (formula || !text || !valued): // "" is how a formula leaves its cell blank
+	case formula || !emptyText: // "" is how a formula leaves its cell blank
 		return nil
 	}
 	first := len(r.data)
 	form, err := s.appendValue(r, kind, attribute(start, "s"))
 	if err != nil {
 		return fault.Fail("%s: %w", s.place(r, column), err).Fix(saveAgain)
+	}
+	if len(r.data) == first { // it is NULL among numbers or dates
+		form = infer.Quoted
 	}
 	r.cells = append(r.cells, cell{infer.Cell{Start: uint32(first), End: uint32(len(r.data)), Form: form}, column})
 	return nil

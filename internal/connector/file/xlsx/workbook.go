@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/xml"
@@ -24,6 +25,7 @@ const (
 	// A part of more than smallPart may unpack to maxExpansion times its size. Real sheets stay below 50.
 	smallPart    = 32 << 20
 	maxExpansion = 200
+	packedBytes  = 1 << 20
 	saveAgain    = "Open it in a spreadsheet program, and save it again as .xlsx."
 )
 
@@ -31,6 +33,7 @@ const (
 type workbook struct {
 	io.Closer
 	path string
+	size int64
 	// parts are by their names in lower case.
 	parts  map[string]*zip.File
 	sheets []sheet
@@ -52,8 +55,8 @@ func openWorkbook(ctx context.Context, file store.File) (*workbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	book := &workbook{Closer: content, path: file.Path, parts: map[string]*zip.File{}}
-	if err = book.readArchive(content, file.Size); err == nil {
+	book := &workbook{Closer: content, path: file.Path, size: file.Size, parts: map[string]*zip.File{}}
+	if err = book.readArchive(content); err == nil {
 		err = book.readIndex()
 	}
 	if err != nil {
@@ -62,8 +65,8 @@ func openWorkbook(ctx context.Context, file store.File) (*workbook, error) {
 	return book, nil
 }
 
-func (b *workbook) readArchive(content io.ReaderAt, size int64) error {
-	archive, err := zip.NewReader(content, size)
+func (b *workbook) readArchive(content io.ReaderAt) error {
+	archive, err := zip.NewReader(content, b.size)
 	if err != nil {
 		const compoundFile = "\xd0\xcf\x11\xe0"
 		if head, _ := io.ReadAll(io.NewSectionReader(content, 0, 4)); bytes.Equal(head, []byte(compoundFile)) {
@@ -71,12 +74,11 @@ func (b *workbook) readArchive(content io.ReaderAt, size int64) error {
 		}
 		return fault.Fail("%s is cut off, or is no workbook (%w)", b.path, err).Fix("Copy or export it again. If it is text, name its format with --file-format (format).")
 	}
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	// Each read of an object in a bucket is a request.
+	archive.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser {
+		return flate.NewReader(bufio.NewReaderSize(packed, int(min(b.size, packedBytes))))
+	})
 	for _, part := range archive.File {
-		// The zip reader fails at the first byte past the size that a part states.
-		if packed := min(part.CompressedSize64, uint64(size)); part.UncompressedSize64 > smallPart && part.UncompressedSize64/maxExpansion > packed && strings.HasSuffix(part.Name, ".xml") {
-			return fault.Refuse("%s: %s unpacks to more than the limit of %d times its size", b.path, part.Name, maxExpansion).Fix("Save the sheet as CSV.")
-		}
 		b.parts[partName(part.Name)] = part
 	}
 	return nil
@@ -168,10 +170,15 @@ type part struct {
 }
 
 func (b *workbook) open(name string) (part, error) {
-	if b.parts[name] == nil {
+	entry := b.parts[name]
+	if entry == nil {
 		return part{}, b.damaged("%s is missing", name)
 	}
-	text, err := b.parts[name].Open()
+	// The zip reader fails at the first byte past the size that an entry states.
+	if size := entry.UncompressedSize64; size > smallPart && size/maxExpansion > min(entry.CompressedSize64, uint64(b.size)) {
+		return part{}, fault.Refuse("%s: %s unpacks to more than the limit of %d times its size", b.path, entry.Name, maxExpansion).Fix("Save the sheet as CSV.")
+	}
+	text, err := entry.Open()
 	if err != nil {
 		return part{}, b.damaged("%s: %v", name, err)
 	}
@@ -185,8 +192,12 @@ func (b *workbook) decode(name string, into any) error {
 		return err
 	}
 	defer p.Close()
-	err = xml.NewTokenDecoder(p).Decode(into)
-	if _, explained := errors.AsType[*fault.Error](err); err != nil && !explained {
+	if err = xml.NewTokenDecoder(p).Decode(into); err == nil {
+		if _, err = p.seek(); errors.Is(err, io.EOF) { // only its end shows a wrong checksum
+			return nil
+		}
+	}
+	if _, explained := errors.AsType[*fault.Error](err); !explained {
 		return b.damaged("%s: %v", name, err)
 	}
 	return err

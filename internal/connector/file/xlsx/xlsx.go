@@ -25,6 +25,7 @@ type table struct {
 	// files have the size of their sheet's text, by which rows are estimated.
 	files  []store.File
 	sheets map[string]located
+	first  format.FirstHeader
 }
 
 type located struct {
@@ -49,13 +50,13 @@ func open(ctx context.Context, files []store.File, options connector.FileOptions
 		}
 	}
 	if len(sheets) == 0 {
-		return nil, fault.Refuse("%s is empty, so it names no columns", files[0].Path).Fix("Check the export that wrote it.")
+		return nil, format.Empty(files[0].Path)
 	}
 	var opened []format.Table
 	cache := &stringCache{}
-	for _, t := range gather(sheets, alone && len(files) > 1 && options.Sheet == "") {
+	for _, t := range gather(sheets, alone) {
 		table, err := inferred.New(ctx, t.name, t.files, options, func(ctx context.Context, file store.File) (inferred.Reader, error) {
-			return openReader(ctx, t.sheets[file.Path], options, cache)
+			return t.openReader(ctx, file.Path, options, cache)
 		})
 		if err != nil {
 			return nil, err
@@ -65,13 +66,13 @@ func open(ctx context.Context, files []store.File, options connector.FileOptions
 	return opened, nil
 }
 
-// gather makes a table of the sheets of each name, or one of them all.
+// gather makes a table of the sheets of each name, or one of them all, which has the name of the first.
 func gather(sheets []located, together bool) (tables []*table) {
 	byName := map[string]*table{}
 	for _, s := range sheets {
 		name := s.sheet.name
 		if together {
-			name = ""
+			name = sheets[0].sheet.name
 		}
 		t := byName[name]
 		if t == nil {

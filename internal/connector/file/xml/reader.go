@@ -53,10 +53,15 @@ func (r *reader) walk(block *infer.Block, more func() *infer.Block) error {
 		if errors.Is(err, io.EOF) {
 			return r.checkFound()
 		}
-		if start, ok := token.(xml.StartElement); ok {
-			err, r.ended = r.enter(block, start), xml.Name{}
-		} else if end, ok := token.(xml.EndElement); ok {
-			r.ended = end.Name
+		switch t := token.(type) {
+		case xml.StartElement:
+			err, r.ended = r.enter(block, t), xml.Name{}
+		case xml.EndElement:
+			r.ended = t.Name
+		case xml.CharData:
+			if !markup.IsSpace(t) && (r.layout == nil || !r.layout.stated) {
+				err = r.leftOut("the text")
+			}
 		}
 		if err != nil {
 			return err
@@ -83,7 +88,11 @@ func (r *reader) enter(block *infer.Block, start xml.StartElement) error {
 		r.repeats = r.repeats || start.Name == r.ended
 		return nil
 	}
-	return fault.Refuse("%s: <%s> is not like the records before it, and would be left out", r.Place(r.Start), markup.Name(start.Name)).
+	return r.leftOut("<" + markup.Name(start.Name) + ">")
+}
+
+func (r *reader) leftOut(what string) error {
+	return fault.Refuse("%s: %s is not like the records around it, and would be left out", r.Place(r.Start), what).
 		Fix("Name the elements that are records with %s.", format.RecordsOption)
 }
 
