@@ -4,14 +4,22 @@ TESTBED = go run ./internal/testbed/cmd/testbed
 ARGS     =
 PACKAGES = ./...
 
-.PHONY: build test lint bench
+.PHONY: build test soak lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/intact ./cmd/intact
 
 # A zone with daylight saving shows up code that relies on the host being in UTC.
-test:
-	TZ=Europe/Berlin $(TESTBED) run -- go test $(ARGS) $(PACKAGES)
+GO_TEST = TZ=Europe/Berlin INTACT_TEST_BINARY='$(CURDIR)/bin/intact' $(TESTBED) run -- go test
+
+test: build
+	$(GO_TEST) $(ARGS) $(PACKAGES)
+
+FAULTS = 1000
+SEED   = 1
+
+soak: build
+	$(GO_TEST) ./internal/crash -v -timeout 0 -run TestSoak -faults $(FAULTS) -seed $(SEED) $(ARGS)
 
 lint:
 	go vet $(PACKAGES)

@@ -40,7 +40,7 @@ type link struct {
 	client, server net.Conn
 	// sending is held while a watched message is on its way, so that its answer cannot overtake it.
 	sending    sync.Mutex
-	unanswered *Message
+	unanswered []*Message
 }
 
 // A Message is what a client sent at once, up to 32 KiB.
@@ -203,15 +203,15 @@ func (l *link) send(m *Message, see func(*Message, Moment), pass func()) {
 	see(m, Unsent)
 	pass()
 	see(m, Sent)
-	l.unanswered = m
+	l.unanswered = append(l.unanswered, m)
 }
 
 func (l *link) answer(see func(*Message, Moment), pass func()) {
 	l.sending.Lock()
-	m := l.unanswered
+	answered := l.unanswered
 	l.unanswered = nil
 	l.sending.Unlock()
-	if m != nil {
+	for _, m := range answered {
 		see(m, Answered)
 	}
 	pass()

@@ -113,6 +113,13 @@ func skipIfShort(t testing.TB) {
 	}
 }
 
+// OverHTTP returns the same ClickHouse database, with URL and Addr those of its HTTP interface.
+func (db *DB) OverHTTP() *DB {
+	same := *db
+	same.URL, same.Addr, same.database.URL = db.HTTPURL, db.HTTPAddr, db.database.HTTPURL
+	return &same
+}
+
 // URLAt returns URL with another host:port, such as a proxy's or TLSAddr.
 func (db *DB) URLAt(addr string) string {
 	u := db.database.URL
