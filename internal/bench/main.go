@@ -65,7 +65,7 @@ func parseFlags() (*bench, error) {
 	flag.IntVar(&b.runs, "runs", 3, "runs of each tool on each route; 0 only seeds")
 	flag.StringVar(&b.intact, "intact", cmp.Or(os.Getenv("INTACT_TEST_BINARY"), filepath.Join("bin", "intact")), "the program to measure")
 	flag.Func("routes", "a list such as mysql-clickhouse,csv-postgres (default: all)", choose(&b.routes, allRoutes))
-	flag.Func("tools", "a list from intact,native,ingestr (default: all, ingestr if it is on PATH)", choose(&b.tools, allTools))
+	flag.Func("tools", "a list from intact,native,ingestr,verify (default: the first three, ingestr if it is on PATH)", choose(&b.tools, append(allTools, verifyTool)))
 	flag.Func("shape", "one of "+strings.Join(shapeNames, ", ")+" (default orders)", func(name string) error {
 		i := slices.Index(shapeNames, name)
 		if i < 0 {
@@ -162,7 +162,9 @@ func (b *bench) runOnce(ctx context.Context, r *result, route string, from sourc
 	var got []aggregate
 	if err == nil {
 		log.Printf("%s, %s: %.2f s", route, r.tool, used.wall.Seconds())
-		r.runs = append(r.runs, used)
+		if r.runs = append(r.runs, used); r.tool == verifyTool {
+			return // it has checked its own findings
+		}
 		got, err = b.shape.summarize(ctx, to)
 	}
 	if err != nil {

@@ -33,6 +33,8 @@ func (b *bench) copier(toolName, route string) copier {
 	switch {
 	case toolName == "intact":
 		return b.runIntact
+	case toolName == verifyTool && b.canVerify(route):
+		return b.runVerify
 	case toolName == "ingestr" && slices.Contains(peerRoutes, route):
 		return runIngestr
 	case toolName == "native":
@@ -90,8 +92,12 @@ func measure(cmd *exec.Cmd) (usage, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return usage{}, fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, out)
 	}
+	return usageOf(cmd, start), nil
+}
+
+func usageOf(cmd *exec.Cmd, start time.Time) usage {
 	state := cmd.ProcessState
-	return usage{time.Since(start), state.UserTime() + state.SystemTime(), peakBytes(state)}, nil
+	return usage{time.Since(start), state.UserTime() + state.SystemTime(), peakBytes(state)}
 }
 
 // pullIntoClickHouse has ClickHouse read the table with mysql() or postgresql().
