@@ -17,6 +17,9 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 26
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

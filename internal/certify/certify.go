@@ -27,7 +27,7 @@ type certifier struct {
 // Run certifies the route between a manifest's endpoints. It writes to both, but only to
 // scratch tables, which it drops even when ctx ends. A type that fails is no error: see Evidence.Err.
 func Run(ctx context.Context, drivers connector.Registry, route manifest.Manifest) (*Evidence, error) {
-	c := &certifier{drivers: drivers, route: route, evidence: &Evidence{Heading: Heading{At: time.Now().UTC().Truncate(time.Second)}}}
+	c := &certifier{drivers: drivers, route: route, evidence: &Evidence{At: time.Now().UTC().Truncate(time.Second)}}
 	heading := &c.evidence.Heading
 	var err error
 	if c.from, heading.Source, err = c.connect(ctx, "source", route.Source); err != nil {

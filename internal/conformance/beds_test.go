@@ -18,7 +18,7 @@ var beds = []bed{
 	{"clickhouse", "clickhouse", clickHouseOverTCP},
 	{"clickhouse-http", "clickhouse", clickHouseOverHTTP},
 	{"sqlite", "sqlite", database(testbed.SQLite)},
-	{"csv", "file", csvFile},
+	{"csv", "file", csvFolder},
 }
 
 type bed struct {
@@ -34,6 +34,8 @@ type place struct {
 	db *testbed.DB
 	// store, if set, makes the table named orders from a header and rows. Otherwise the connector's own sink does.
 	store func(rows [][]string)
+	// rows, if set, counts the rows of that table. Otherwise the connector's own source does.
+	rows func() int
 }
 
 func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {
@@ -54,9 +56,17 @@ func clickHouseOverHTTP(t *testing.T) place {
 	return place{url: db.HTTPURL, db: db}
 }
 
-func csvFile(t *testing.T) place {
-	path := filepath.Join(t.TempDir(), "orders.csv")
-	return place{url: path, store: func(rows [][]string) {
+// csvFolder is named after the table, which all of its files are to a source.
+func csvFolder(t *testing.T) place {
+	folder := filepath.Join(t.TempDir(), "orders")
+	must(t, os.Mkdir(folder, 0o700))
+	path := filepath.Join(folder, "orders.csv")
+	count := func() int {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		return bytes.Count(text, []byte("\n")) - 1
+	}
+	return place{url: filepath.Join(folder, "*.csv"), rows: count, store: func(rows [][]string) {
 		var text bytes.Buffer
 		must(t, csv.NewWriter(&text).WriteAll(rows))
 		must(t, os.WriteFile(path, text.Bytes(), 0o600))

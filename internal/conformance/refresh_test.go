@@ -67,6 +67,9 @@ func (r refresh) load(rows int) {
 // count returns the target's rows, as one statement sees them where there is SQL.
 func (r refresh) count() (rows int) {
 	r.Helper()
+	if r.rows != nil {
+		return r.rows()
+	}
 	selection := connector.Selection{Table: orders}
 	if r.db != nil {
 		selection = connector.Selection{Query: "SELECT count(*) AS n FROM orders"}

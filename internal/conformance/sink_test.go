@@ -87,6 +87,9 @@ func holdsOneTableForOneRun(r rig) {
 
 func stagesPublishesAndDrops(r rig) {
 	ctx, sink := r.Context(), r.openSink()
+	release, err := sink.Hold(ctx, orders, func(error) {})
+	must(r, err)
+	defer release()
 	id, err := sink.Dialect().Land(types.NewInt(64), true)
 	must(r, err)
 	load := connector.Load{Target: orders, Staging: plan.StagingName(orders, "stage"), Columns: connector.Columns{{Name: "id", Type: id}}, Key: []string{"id"}}

@@ -33,6 +33,7 @@ func TestSources(t *testing.T) {
 		r.check("parts hold every row once", partsHoldEveryRowOnce)
 		r.check("passes on a consumer's error", passesOnAConsumersError)
 		r.check("filters and queries", filtersAndQueries)
+		r.check("reads by cursor", readsByCursor)
 		r.check("keeps within max_connections", func(r rig) { sourceKeepsWithinMaxConnections(r, from) })
 		r.check("a cut connection is never a short success", aCutIsNeverAShortSuccess)
 		r.check("cancelling ends a stalled read", cancellingEndsAStalledRead)

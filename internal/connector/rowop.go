@@ -1,6 +1,9 @@
 package connector
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // RowSink is a sink that can change some of a table's rows, which every strategy but full_refresh needs.
 //
@@ -17,6 +20,11 @@ type RowSink interface {
 // Alter makes Load.Changes in a target that has rows, and keeps every value. Beside widenings,
 // a boolean may become an integer, a date a timestamp, and an integer or a date its canonical text.
 type Alter struct{ Load Load }
+
+// FixedChanges returns the changes that Alter cannot make.
+func (l Load) FixedChanges() []Change {
+	return slices.DeleteFunc(slices.Clone(l.Changes), func(c Change) bool { return c.Was == nil || !slices.Contains(l.Existing.Fixed, c.Was.Name) })
+}
 
 // Clone makes Load.Staging a copy of the target, rows and all, with Changes made, ready for a Refresh.
 // Only a sink without transactions needs it.
@@ -98,6 +106,8 @@ type AnyRow struct {
 type Repeated struct {
 	Rows Rows
 	Key  Columns
+	// Exactly is set where values that a collation takes to be equal are still different.
+	Exactly bool
 }
 
 // Tied asks for one key for which Latest would have to choose between rows that differ.

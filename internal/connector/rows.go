@@ -50,6 +50,7 @@ type Compare struct {
 type Operator string
 
 const (
+	// Equal holds for the very same text, whatever the collation.
 	Equal   Operator = "="
 	Less    Operator = "<"
 	Greater Operator = ">"

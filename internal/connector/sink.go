@@ -42,6 +42,8 @@ type SQLSink interface {
 // Target is a table that exists in a sink.
 type Target struct {
 	Table
+	// Path is the file or folder of a FileSink's table.
+	Path string
 	// Empty is set if it has no rows.
 	Empty bool
 	// Identity differs once the table has been dropped and made again by someone else, and is
@@ -53,6 +55,10 @@ type Target struct {
 	Engine string
 	// Partitioned is set where the sink can apply ReplacePartitions to it.
 	Partitioned bool
+	// PartitionID is then the hidden column that tells a row's partition.
+	PartitionID string
+	// Fixed are the columns whose types Alter cannot change. Clone and CreateStaging can.
+	Fixed []string
 	// Dependents are the objects that a publish must keep working.
 	Dependents []Dependent
 	// References are the tables that its foreign keys point to.
@@ -80,6 +86,8 @@ const (
 	ForeignKey     DependentKind = "foreign key"
 	SecondaryIndex DependentKind = "index"
 	Grant          DependentKind = "grant"
+	// Constraint can reject a row. Only a sink without transactions needs to list it.
+	Constraint DependentKind = "constraint"
 )
 
 // Staging is a staging table that is being filled.

@@ -43,6 +43,8 @@ type Column struct {
 	Indexed bool
 	// LooseEquality is set where distinct values compare equal, as under a case-blind collation.
 	LooseEquality bool
+	// Listed is set where text is labels with commas between them, which the sink stores as a list.
+	Listed bool
 }
 
 // Columns are a table's columns, in order.
@@ -64,6 +66,11 @@ func (cs Columns) Types() []types.Type {
 		all[i] = c.Type
 	}
 	return all
+}
+
+// Texts returns the columns that a collation may compare loosely.
+func (cs Columns) Texts() Columns {
+	return slices.DeleteFunc(slices.Clone(cs), func(c Column) bool { return c.Type.Kind != types.Text })
 }
 
 // Declared returns a Selection.Declared that keeps a table with no types of its own, such as a file, from being read in inferred ones.

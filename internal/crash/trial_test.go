@@ -92,6 +92,8 @@ func (tr *trial) writeManifest(job string) {
 	source, table := tr.source.url, "name: t"
 	if tr.files {
 		source, table = filepath.Join(tr.dir, "*.csv"), `name: "*", into: t`
+	} else if tr.source.System == "clickhouse" && !tr.keyless { // whose primary key only sorts
+		table += ", unique_key: [id]"
 	}
 	tr.write("job.yaml", fmt.Sprintf("source: {url: %q}\nsink: {url: %q}\ntables: [{%s, %s}]\n", source, tr.sink.url, table, job))
 }

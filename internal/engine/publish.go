@@ -67,7 +67,7 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 	if s.position.Value != "" {
 		next.Position = s.position
 	}
-	if s.staged.Keys != nil {
+	if c.Reconciles(s.staged) {
 		next.ReconciledAt = s.stamp.At
 	}
 	ch, err := s.newChange(ctx, c.Publish(s.staged), next)
@@ -82,10 +82,14 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 		ch.after = s.historyOps(ch.intent.Publish)
 	}
 	rows, differs, err := s.quarantineAfter(ctx)
-	if published := &ch.intent.Publish; differs {
+	published := &ch.intent.Publish
+	if differs {
 		if published.Quarantine = ""; len(rows) > 0 {
 			published.Quarantine, ch.before = state.PutQuarantine(s.Target, published.At, rows)
 		}
+	}
+	// A run that was killed may have left the set that it replaced.
+	if differs || s.Job.Contract.Enforcement == manifest.Quarantine {
 		ch.after = append(ch.after, state.TrimQuarantine(s.Target, published.Quarantine))
 	}
 	return ch, err

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
@@ -37,7 +37,7 @@ type run struct {
 func (s *Session) Run(ctx context.Context, tables []*Table, observer Observer) report.Run {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Session: s, ended: ctx, id: uuid.Must(uuid.NewV7()).String(), observer: observer}
+	r := &run{Session: s, ended: ctx, id: uuid.NewV7().String(), observer: observer}
 	loads := make([]*load, len(tables))
 	for i, t := range tables {
 		loads[i] = &load{run: r, Table: t, result: report.Table{Table: t.Job.Label(), Target: t.Target.String()}}

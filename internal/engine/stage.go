@@ -63,7 +63,7 @@ func (s *slice) stage(ctx context.Context) error {
 		return err
 	}
 	if rows != s.counts.RowsLoaded {
-		return fault.Fail("%d rows were written, but the staging table holds %d", s.counts.RowsLoaded, rows).
+		return fault.New(fault.Differs, "the gate row_count failed: %d rows were written, but the staging table holds %d", s.counts.RowsLoaded, rows).
 			Fix("The sink dropped or merged rows. Check the target's engine, keys and triggers.")
 	}
 	if existing := s.Plan.Existing; rows == 0 && s.source.MayBeTruncated && c.Empties() && existing != nil && !existing.Empty && !s.Job.AllowEmpty {

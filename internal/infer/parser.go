@@ -3,7 +3,7 @@ package infer
 import (
 	"errors"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/types"

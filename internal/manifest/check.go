@@ -60,6 +60,8 @@ func (c *checker) check(node *yaml.Node, t reflect.Type, key string, lines Lines
 	switch {
 	case node.ShortTag() == "!!null" && (t != reflect.TypeFor[UnfitPolicy]() || node.Value == ""):
 		return nil
+	case t == reflect.TypeFor[CommaList]():
+		return c.checkSequence(node, reflect.TypeFor[List](), key, lines)
 	case t.Kind() == reflect.Slice:
 		return c.checkSequence(node, t, key, lines)
 	case t.Kind() == reflect.Map || t.Kind() == reflect.Struct && !isText:

@@ -66,7 +66,7 @@ func TestATableNamedLikeAGlobHidesNoOther(t *testing.T) {
 }
 
 func TestOnlyADotInTheTemplateSetsOffASchema(t *testing.T) {
-	job := Job{Table: Table{Into: "raw.{table}"}, Listing: connector.Listing{Name: connector.TableName{Name: "a.{schema}"}}}
+	job := Job{Into: "raw.{table}", Listing: connector.Listing{Name: connector.TableName{Name: "a.{schema}"}}}
 	wantEqual(t, job.TargetName(true), connector.TableName{Schema: "raw", Name: "a.{schema}"})
 	wantEqual(t, job.TargetName(false), connector.TableName{Name: "raw.a.{schema}"})
 	job.Into = ""

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -98,7 +97,7 @@ func (d *Decision) land(pair Pair, departure departure) (types.Type, error) {
 	// Only the dialect knows which text a key can be.
 	if departure.Native != nil && !d.chosen && (!rule.Key || d.value.Kind != types.Text) {
 		landing, err := pair.Dialect.Parse(departure.Native(d.value))
-		landing.Shape = cmp.Or(departure.Shape, landing.Shape)
+		d.Target.Listed = departure.Listed
 		return landing.OrNull(nullable), err
 	}
 	wanted := d.value

@@ -23,7 +23,7 @@ func driftOf(table *plan.Table) string {
 
 // after returns a request whose target is as a run of table leaves it.
 func after(table *plan.Table, request plan.Request) plan.Request {
-	target := &connector.Target{Table: connector.Table{Columns: table.Load.Columns, Key: table.Load.Key}}
+	target := &connector.Target{Columns: table.Load.Columns, Key: table.Load.Key}
 	if table.Existing != nil {
 		target.Columns = append(connector.Columns{}, table.Existing.Columns...)
 		for _, change := range table.Load.Changes {
@@ -108,7 +108,7 @@ func TestATargetOfTheUsersDesign(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			request := requestFor(t, c.sink, c.source, c.keys)
-			request.Existing = &connector.Target{Table: connector.Table{Columns: columnsOf(t, request.Pair.Dialect, c.target)}}
+			request.Existing = &connector.Target{Columns: columnsOf(t, request.Pair.Dialect, c.target)}
 			wantDrift(t, request, c.want)
 		})
 	}

@@ -41,8 +41,8 @@ type departure struct {
 	Matches func(types.Type) bool
 	// Native, if set, returns the sink's type in place of its dialect's default.
 	Native func(types.Type) string
-	// Shape is what that type's name leaves unsaid.
-	Shape string
+	// Listed is the connector.Column.Listed of that type.
+	Listed bool
 	// Vendor, if set, makes the type need a policy. Ordinary lets a vendor type land without one.
 	Vendor   *types.Vendor
 	Ordinary bool
@@ -95,12 +95,12 @@ var departures = map[[2]string][]departure{
 	{"mysql", "sesam"}: {
 		{Matches: isNamed("double", "double unsigned"), Native: spelt("Decimal")},
 		{Matches: isNamed("bit", "tinyint"), Native: spelt("Integer")},
-		{Matches: isNamed("enum"), Native: spelt("Varying"), Ordinary: true},
-		{Matches: isNamed("set"), Native: spelt("Varying"), Ordinary: true, Shape: types.LabelList},
+		{Matches: isNamed("enum"), Native: spelt("Varying")},
+		{Matches: isNamed("set"), Native: spelt("Varying"), Listed: true},
 	},
 	{"postgres", "sesam"}: {
 		{Matches: isKind(types.Date, types.UUID), Native: spelt("String")},
-		{Matches: func(t types.Type) bool { return t.Vendor != nil && t.Vendor.Class == "enum" }, Native: spelt("Varying"), Ordinary: true},
+		{Matches: func(t types.Type) bool { return t.Vendor != nil && t.Vendor.Class == "enum" }, Native: spelt("Varying")},
 	},
 }
 

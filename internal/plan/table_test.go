@@ -152,7 +152,7 @@ func TestRemedies(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			request := requestFor(t, "postgres", "v tinyint(1)?", c.keys)
 			if c.existing != "" {
-				request.Existing = &connector.Target{Table: connector.Table{Columns: columnsOf(t, request.Pair.Dialect, c.existing)}}
+				request.Existing = &connector.Target{Columns: columnsOf(t, request.Pair.Dialect, c.existing)}
 			}
 			table := plan.New(request)
 			remedy := table.Remedy(table.Decisions[0], c.isNull, func(d plan.Decision) bool { return d.Target.Type.Native == c.landsIn })

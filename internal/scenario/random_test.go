@@ -150,7 +150,7 @@ func newRandomTable(db database, random *rand.Rand) *randomTable {
 	for id := 1; id <= ids; id += 2 {
 		t.insert(id)
 	}
-	t.say(map[string]string{"postgres": "ANALYZE t", "mysql": "ANALYZE TABLE t"}[db.System])
+	t.say("%s", map[string]string{"postgres": "ANALYZE t", "mysql": "ANALYZE TABLE t"}[db.System])
 	db.do("%s", t.script)
 	t.alterations = []func(){
 		func() { t.addColumn("blank", "NULL", "") },
@@ -168,7 +168,9 @@ func newRandomTable(db database, random *rand.Rand) *randomTable {
 	return t
 }
 
-func (t *randomTable) say(format string, args ...any) { t.script += fmt.Sprintf(format, args...) + ";\n" }
+func (t *randomTable) say(format string, args ...any) {
+	t.script += fmt.Sprintf(format, args...) + ";\n"
+}
 
 func (t *randomTable) addColumn(name, definition, value string) {
 	t.say("ALTER TABLE t ADD COLUMN %s int %s", name, definition)

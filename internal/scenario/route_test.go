@@ -137,6 +137,11 @@ func equal[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
+func sameSet(t testing.TB, got []string, want ...string) {
+	t.Helper()
+	equal(t, "in any order", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
+
 // database takes MySQL's spelling of the few statements in which the servers differ.
 type database struct {
 	t *testing.T

@@ -182,7 +182,11 @@ func (d Dialect) Question(question connector.Question) (string, error) {
 	case connector.AnyRow:
 		return "SELECT " + d.shown(q.Columns) + d.FromStaged(q.Rows) + " LIMIT 1", nil
 	case connector.Repeated:
-		return fmt.Sprintf("SELECT %s%s GROUP BY %s HAVING count(*) > 1 LIMIT 1", d.shown(q.Key), d.FromStaged(q.Rows), d.Names(q.Key.Names())), nil
+		groups := d.Values("", q.Key)
+		if texts := q.Key.Texts(); q.Exactly && len(texts) > 0 {
+			groups = append(groups, d.Print("", texts))
+		}
+		return fmt.Sprintf("SELECT %s%s GROUP BY %s HAVING count(*) > 1 LIMIT 1", d.shown(q.Key), d.FromStaged(q.Rows), list(groups)), nil
 	case connector.Tied:
 		key := d.Names(q.Latest.Key.Names())
 		ranked := fmt.Sprintf("SELECT %s, %s AS %s, rank() OVER (%s) AS %s FROM %s",

@@ -8,10 +8,13 @@ import (
 
 // planAppend adds rows and removes none. A row that is read again is not added again.
 func (c *Course) planAppend() error {
-	if err := c.useWatermark(); err != nil {
+	if err := c.useCursor(); err != nil {
 		return err
 	}
-	return c.appendBy(c.cursorColumn())
+	if err := c.appendBy(c.cursorColumn()); err != nil {
+		return err
+	}
+	return c.useWatermark()
 }
 
 func (c *Course) cursorColumn() *connector.Column {

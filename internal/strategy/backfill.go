@@ -72,7 +72,8 @@ func (c *Course) planInner(inner manifest.Strategy, column connector.Column) err
 		return c.useKey()
 	}
 	// A copy of the whole table for every chunk would cost more than the chunks.
-	c.inPlace, c.change = true, c.replace
+	c.inPlace = true
+	c.replaceScope()
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package strategy
 
 import (
+	"slices"
+
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
@@ -26,6 +28,9 @@ type Claim struct {
 func (c *Course) Claim() (Claim, error) {
 	inner := c.Name
 	claim := Claim{Target: c.scope, Key: c.key.Names(), Supersedes: c.mayRepeat(), Pending: c.unread()}
+	if key, cursor := c.Target.Key, c.Target.Cursor; cursor != "" && len(key) > 0 && !slices.Contains(key, cursor) {
+		claim.Key = append(slices.Clip(key), cursor) // files have each version of a key
+	}
 	if c.Name == manifest.Backfill {
 		inner = manifest.Strategy(c.job.Backfill.Inner)
 		if err := c.claimBackfill(&claim); err != nil {

@@ -34,7 +34,7 @@ func (c *Course) checkGates() error {
 		asked = true
 		return nil, nil
 	}
-	_, err := c.Gates(Staged{Stamp: Stamp{At: time.Now()}}, 0, dryRun)
+	_, err := c.Gates(Staged{At: time.Now()}, 0, dryRun)
 	if err == nil && c.Table.Pair.Dialect.Capabilities().Files && (asked || c.job.ChecksHash()) {
 		return fault.Refuse("files cannot be queried, so the only quality gates are row_count and min_rows").Fix("Compare the values with --verify.")
 	}
@@ -108,7 +108,7 @@ func (g *gatekeeper) unique(names []string) error {
 	if key == nil {
 		return nil
 	}
-	found, err := g.ask(connector.Repeated{Rows: rows, Key: key})
+	found, err := g.ask(connector.Repeated{Rows: rows, Key: key, Exactly: true})
 	if len(found) > 0 {
 		return gateFailed("unique", "several rows have %s", showRow(key, found[0]))
 	}

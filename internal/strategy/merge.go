@@ -13,14 +13,14 @@ import (
 
 // planMerge upserts by key. For snapshot_reconciliation it also compares all keys, when that is due.
 func (c *Course) planMerge() error {
-	if err := c.useWatermark(); err != nil {
+	if err := c.useKey(); err != nil {
 		return err
 	}
 	c.inPlace, c.change = true, c.merge
 	if every := c.job.ReconcileEvery; c.findsAbsent() && every > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf("Keys are compared, to catch deletes, at most every %s.", every))
 	}
-	return c.useKey()
+	return c.useWatermark()
 }
 
 // planDiff reads every row, and writes only those that changed.
@@ -105,13 +105,18 @@ func (c *Course) Empties() bool {
 // NeedsKeys reports whether all the source's keys must be read: to reconcile,
 // or so that a row in quarantine is not taken for a deleted one.
 func (c *Course) NeedsKeys(now time.Time, quarantined bool) bool {
-	if !c.findsAbsent() || c.Target.Existing == nil {
+	if !c.findsAbsent() || c.Target.Existing == nil || c.Target.Existing.Empty {
 		return false
 	}
 	if c.Name == manifest.Reconciliation {
 		return now.Sub(c.Result.ReconciledAt) >= time.Duration(c.job.ReconcileEvery)
 	}
 	return quarantined
+}
+
+// Reconciles reports whether the target, once a slice is published, has no key that the source lacked.
+func (c *Course) Reconciles(s Staged) bool {
+	return c.Name == manifest.Reconciliation && (s.Keys != nil || c.Target.Existing == nil || c.Target.Existing.Empty)
 }
 
 // Pass is one read of a slice.

@@ -122,18 +122,23 @@ func (c *Course) Publish(s Staged) Publication {
 
 // shadows reports whether rows are changed in a copy of the target, which then takes its place.
 func (c *Course) shadows() bool {
-	if !c.Table.Pair.Dialect.Capabilities().NoTransactions || c.byPartition {
+	switch {
+	case !c.Table.Pair.Dialect.Capabilities().NoTransactions:
 		return false
+	case c.unrepeatable || len(c.Target.FixedChanges()) > 0:
+		return true
+	case c.byPartition:
+		return false
+	case c.job.MergePolicy != "":
+		return c.job.MergePolicy == manifest.ShadowSwap
 	}
-	if c.unrepeatable || c.job.MergePolicy != "" {
-		return c.unrepeatable || c.job.MergePolicy == manifest.ShadowSwap
-	}
-	return !c.inPlace && !c.hasDependent(connector.MaterializedView)
+	// An insert that a constraint rejects would follow the delete, and be rejected in every later run.
+	return (!c.inPlace || c.hasDependent(connector.Constraint)) && !c.hasDependent(connector.MaterializedView)
 }
 
 // Preview returns a staging table and the operations that would publish it, before there are any rows.
 func (c *Course) Preview() (connector.Load, []connector.Op) {
-	s := Staged{Stamp: Stamp{RunID: "RUN_ID", At: time.Now()}, Load: c.Staging(0, true), Partitions: []string{"EACH_STAGED"}}
+	s := Staged{RunID: "RUN_ID", At: time.Now(), Load: c.Staging(0, true), Partitions: []string{"EACH_STAGED"}}
 	if c.Target.Existing == nil {
 		return c.Target, Publication{Swap: &c.Target}.Ops()
 	}

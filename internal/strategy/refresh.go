@@ -23,6 +23,9 @@ func (c *Course) planRefresh() error {
 	default:
 		return nil
 	}
+	if path := t.Existing.Path; path != "" {
+		return fault.Refuse("%s holds rows %s", path, origin).Fix("To replace them, name the strategy: --strategy full_refresh. Or write somewhere else.")
+	}
 	return fault.Refuse("the target %q holds rows %s", t.Load.Target, origin).
 		Fix("Name a strategy: --strategy full_refresh replaces them, and --strategy incremental_append adds to them. Or load another table with --into.")
 }

@@ -15,12 +15,25 @@ func (c *Course) planReplace() error {
 		return fault.Refuse("replace needs to know which rows to replace").
 			Fix("Give where, which then serves both sides, or scope, a condition in the sink's SQL. To replace every row, use full_refresh.")
 	}
-	c.scope, c.change = connector.SQL(scope), c.replace
+	c.scope = connector.SQL(scope)
+	c.replaceScope()
 	return nil
 }
 
+func (c *Course) replaceScope() {
+	c.change, c.replaced = c.replace, func(s Staged) connector.Condition { return c.scopeOf(s.Slice) }
+}
+
+// sharing selects the rows that have a value in a column that a staged row has.
+func sharing(column connector.Column) func(Staged) connector.Condition {
+	return func(s Staged) connector.Condition {
+		key := connector.Columns{column}
+		return connector.Among{Rows: connector.Rows{Table: s.Load.Staging}, Key: key, Same: key.Texts()}
+	}
+}
+
 func (c *Course) replace(p *Publication, s Staged) {
-	p.Clear = append(p.Clear, connector.Delete{Load: p.load, Where: c.scopeOf(s.Slice)})
+	p.Clear = append(p.Clear, connector.Delete{Load: p.load, Where: c.replaced(s)})
 	p.Write = append(p.Write, connector.Insert{Load: p.load, Rows: c.rows(s)})
 }
 
@@ -42,7 +55,7 @@ func (c *Course) planPartitions() error {
 		if err != nil {
 			return err
 		}
-		c.change = c.replace
+		c.replaceScope()
 		c.Slices[0], err = span.slice(span.from, span.to, c.Ranged)
 		return err
 	}
@@ -50,10 +63,7 @@ func (c *Course) planPartitions() error {
 	if err != nil {
 		return err
 	}
-	c.change = func(p *Publication, s Staged) {
-		s.Scope = connector.Among{Rows: c.rows(s), Key: connector.Columns{d.Target}}
-		c.replace(p, s)
-	}
+	c.change, c.replaced = c.replace, sharing(d.Target)
 	return nil
 }
 
@@ -63,7 +73,9 @@ func (c *Course) replaceOwnPartitions() error {
 		return fault.Refuse("partition_replace needs to know what a partition is").
 			Fix("Name a column whose values are the partitions with partition: {column: NAME}, or in ClickHouse partition the target with physical_design.partition_by.")
 	}
-	c.byPartition = true
+	if c.byPartition = true; existing != nil {
+		c.replaced = sharing(connector.Column{Name: existing.PartitionID})
+	}
 	c.change = func(p *Publication, s Staged) {
 		if len(s.Partitions) > 0 {
 			p.Write = append(p.Write, connector.ReplacePartitions{Load: p.load, IDs: s.Partitions})

@@ -1,6 +1,8 @@
 package strategy
 
 import (
+	"time"
+
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
@@ -26,14 +28,15 @@ func (c *Course) Replay(outdated bool) error {
 	if c.Result = *c.Last; c.Table.Existing.Empty {
 		c.Result = *c.Last.Restarted()
 	}
-	c.Result.Columns = columns
+	// A row may have been deleted since it was set aside, so the next run compares keys.
+	c.Result.Columns, c.Result.ReconciledAt = columns, time.Time{}
 	if c.key == nil && c.Name != manifest.Append && len(c.Target.Key) > 0 {
 		if err := c.useKey(); err != nil {
 			return err
 		}
 	}
 	c.Name, c.Slices, c.job.Strategy, c.job.Quality = manifest.Append, []Slice{{}}, manifest.Append, nil
-	c.replaying, c.Watermarked, c.scope, c.byPartition = true, false, nil, false
+	c.replaying, c.Watermarked, c.scope, c.replaced, c.byPartition = true, false, nil, nil, false
 	switch {
 	case c.key != nil:
 		c.undecidable = outdated && c.latest(c.Target).Cursor == nil

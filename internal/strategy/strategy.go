@@ -45,6 +45,8 @@ type Course struct {
 	change func(p *Publication, s Staged)
 	// scope holds the target's rows that a load stands for, and is nil for all.
 	scope connector.Condition
+	// replaced is set where some of the target's rows give way to the staged ones, whatever their keys, and selects those.
+	replaced func(Staged) connector.Condition
 	// inPlace prefers changing the target itself to a shadow; unrepeatable forbids it.
 	inPlace, unrepeatable bool
 	// byPartition is set where the sink's own partitions are replaced.

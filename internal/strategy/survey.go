@@ -30,6 +30,9 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 				Fix("Widen the scope, or keep such rows out with where."))
 		}
 	}
+	if err := c.surveyMoved(*s, ask); err != nil {
+		return err
+	}
 	if err := c.surveyKeys(s, ask); err != nil {
 		return err
 	}
@@ -55,6 +58,24 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 		return err
 	}
 	return nil
+}
+
+// surveyMoved stops a replacement that would put a row beside another with its key. That one may
+// be its older version, or another row altogether, so it is not deleted.
+func (c *Course) surveyMoved(s Staged, ask Ask) error {
+	target := c.Target
+	if c.replaced == nil || target.Existing == nil || target.Existing.Empty || len(target.Key) == 0 ||
+		!slices.Equal(target.Key, target.Existing.Key) || len(target.Changes) > 0 {
+		return nil
+	}
+	key := slices.DeleteFunc(slices.Clone(target.Columns), func(column connector.Column) bool { return !slices.Contains(target.Key, column.Name) })
+	staying := connector.Rows{Table: target.Target, Where: connector.Not{Condition: c.replaced(s)}}
+	row, err := c.anyRow(ask, connector.Rows{Table: s.Load.Staging, Where: connector.Among{Rows: staying, Key: key}})
+	if row == "" {
+		return err
+	}
+	return fault.Fail("the target already has the row %s, outside what is being replaced", row).
+		Fix("If the row has moved, replace its old place too, or use incremental_merge. If it is another row, add what tells them apart to unique_key and to the target's key.")
 }
 
 // ErrNeedsAll is the result of a survey that can tell a key's newest version only from all of the source's rows.

@@ -30,6 +30,7 @@ func (c *Course) useCursor() (err error) {
 }
 
 // useWatermark has a source with SQL read from where the last run ended. Other sources keep their own place.
+// The key must have been chosen, since chunks are cut by it.
 func (c *Course) useWatermark() error {
 	if err := c.useCursor(); err != nil || !c.Ranged {
 		return err

@@ -25,7 +25,7 @@ func NewText(length int64) Type {
 func NewBytes(length int64) Type { return Type{Kind: Bytes, Length: length, Unit: Octets} }
 
 // NewJSON returns any valid JSON text.
-func NewJSON() Type { return Type{Kind: JSON, Special: NUL | WideNumber | RepeatedKey} }
+func NewJSON() Type { return Type{Kind: JSON, Special: NUL | WideNumber | RepeatedKey | JSONNull} }
 
 // NewDate returns the days of the years 1 to 9999.
 func NewDate() Type { return Type{Kind: Date}.Between(StartOfYear(1), EndOfYear(9999)) }

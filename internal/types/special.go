@@ -18,13 +18,15 @@ const (
 	WideNumber
 	// RepeatedKey is a JSON object that has a key twice.
 	RepeatedKey
+	// JSONNull is a JSON value that is null as a whole, which is not NULL.
+	JSONNull
 	// Stray is a value that is not of its column's type, as files and SQLite allow.
 	Stray
 )
 
 var specialNames = [...]string{
 	"NaN", "infinities", "zero or impossible dates", "the NUL character", "invalid UTF-8",
-	"trailing spaces", "JSON numbers that a double would round", "repeated JSON keys", "values of another type",
+	"trailing spaces", "JSON numbers that a double would round", "repeated JSON keys", "the JSON value null", "values of another type",
 }
 
 // Has reports whether any of other is in s.

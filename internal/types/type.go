@@ -126,9 +126,6 @@ type Origin struct {
 	Requires []Definition
 }
 
-// LabelList is the Shape of text that is labels with commas between them, in a system that has it as a list.
-const LabelList = "list of labels"
-
 // Vendor explains a type that has no counterpart outside its own system.
 type Vendor struct {
 	Class      string // "enum", "array", "spatial"

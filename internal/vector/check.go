@@ -29,9 +29,9 @@ func newCheck(to types.Type, guard types.Guard) *check {
 	case types.Text:
 		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.TrailingSpace
 	case types.JSON:
-		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.WideNumber | types.RepeatedKey
+		c.guard.Special &= types.NUL | types.InvalidUTF8 | types.WideNumber | types.RepeatedKey | types.JSONNull
 		if guard.Syntax {
-			c.guard.Special = ^to.Writable() & (types.NUL | types.WideNumber | types.RepeatedKey)
+			c.guard.Special = ^to.Writable() & (types.NUL | types.WideNumber | types.RepeatedKey | types.JSONNull)
 		}
 	default:
 		c.guard.Special = 0

@@ -23,7 +23,10 @@ func (c *jsonCheck) value(text []byte, guard *types.Guard) Misfit {
 	if guard.Syntax && (!utf8.Valid(text) || !json.Valid(text)) {
 		return badSyntax
 	}
-	if guard.Special == 0 {
+	if guard.Special.Has(types.JSONNull) && string(bytes.TrimSpace(text)) == "null" {
+		return Misfit(types.JSONNull)
+	}
+	if guard.Special&^types.JSONNull == 0 {
 		return Fits
 	}
 	c.keys, c.objects = c.keys[:0], c.objects[:0]

@@ -62,6 +62,18 @@ func TestRowsPastTheWatermarkArePendingUntilTheNextRun(t *testing.T) {
 	expect(t, counts(compare(t, 3, file)), "4:4 missing 0 extra 0 changed 2 pending 0")
 }
 
+func TestVersionsThatShareASortKeyAreRetained(t *testing.T) {
+	from, to := testbed.ClickHouse(t), testbed.ClickHouse(t)
+	from.Exec(t, "CREATE TABLE t (id Int32, version Int32) ORDER BY id; INSERT INTO t VALUES (1, 1)")
+	file := writeManifest(t, from.URL, to.URL, "{name: t, strategy: incremental_append, incremental_column: version}")
+	intact(t, 0, "run", file)
+	from.Exec(t, "TRUNCATE t; INSERT INTO t VALUES (1, 2)")
+	intact(t, 0, "run", file)
+	expect(t, compare(t, 0, file).Retained, 1)
+	to.Exec(t, "INSERT INTO t VALUES (1, 2)")
+	expect(t, compare(t, 3, file).Extra, 1)
+}
+
 func TestQuarantinedRowsAreNoDifference(t *testing.T) {
 	from, to := testbed.SQLite(t), testbed.SQLite(t)
 	from.Exec(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, '7'), (2, 'x'), (3, NULL)")

@@ -149,7 +149,11 @@ func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tab
 		return nil
 	}
 	c.cursor = slices.IndexFunc(c.columns, func(c column) bool { return c.name == cursor })
-	hasKey := c.chooseKey(claim.Key, table.Load.Key, table.Existing.Key)
+	hasKey := c.chooseKey(claim.Key, table.Load.Key)
+	// The target's own key may only sort it, so it cannot tell a retained version from a duplicate.
+	if !hasKey && !claim.Retains {
+		hasKey = c.chooseKey(table.Existing.Key)
+	}
 	if !hasKey && !claim.Retains {
 		c.chooseKey(table.TargetNames(table.Source.Order), c.sides[target].Table.Order)
 	}

@@ -95,7 +95,7 @@ func (s *sink) startHold(ctx context.Context, id string, byInsert bool, lost fun
 		early := wanted.Err() == nil
 		close(over)
 		if early {
-			lost(fault.Fail("lost the hold on the target: %w", cmp.Or(err, errHoldEnded)))
+			lost(cmp.Or(err, errHoldEnded))
 		}
 	}()
 	return func() {

@@ -21,6 +21,8 @@ const (
 	projection connector.DependentKind = "projection"
 	// patches may lie beside the parts of a table that numbers its rows.
 	patches connector.DependentKind = "patch parts"
+	// blueprint is what follows the table's name in its CREATE TABLE.
+	blueprint connector.DependentKind = "definition"
 )
 
 const noUUID = "00000000-0000-0000-0000-000000000000"
@@ -33,8 +35,9 @@ type entry struct {
 	views       []string
 	rows, bytes int64
 	location    string
-	// projected is set for a table that has projections.
-	partitioned, projected bool
+	partitioned bool
+	// keys has the expressions that sort and partition it, and statement creates it.
+	keys, statement string
 }
 
 // lookUp returns nil if there is no such table.
@@ -46,7 +49,7 @@ func (s *session) lookUp(ctx context.Context, name connector.TableName) (*entry,
 	}
 	rows, err := s.rows(ctx, fmt.Sprintf(`SELECT toString(uuid), engine, engine_full, primary_key,
   arrayStringConcat(dependencies_table, '\0'), ifNull(toString(total_rows), '-1'), ifNull(toString(total_bytes), '-1'),
-  partition_key, toString(position(create_table_query, ', PROJECTION ') > 0)
+  partition_key, sorting_key, create_table_query
 FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema), syntax.Text(name.Name)))
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -68,7 +71,7 @@ FROM system.tables WHERE database = %s AND name = %s`, syntax.Text(name.Schema),
 	if row[4] != "" {
 		e.views = strings.Split(row[4], "\x00")
 	}
-	e.partitioned, e.projected = row[7] != "" && row[7] != "tuple()", row[8] == "1"
+	e.partitioned, e.keys, e.statement = row[7] != "" && row[7] != "tuple()", row[7]+" "+row[8], row[9]
 	e.rows, _ = strconv.ParseInt(row[5], 10, 64)
 	e.bytes, _ = strconv.ParseInt(row[6], 10, 64)
 	return e, nil
@@ -107,6 +110,26 @@ func (e *entry) sortingColumns(columns connector.Columns) []string {
 	return e.sortedBy
 }
 
+const namePattern = "(?:`(?:[^`\\\\]|\\\\.)*`|\\w+)"
+
+var (
+	anyName     = regexp.MustCompile(namePattern)
+	createdName = regexp.MustCompile(`^CREATE TABLE ` + namePattern + `\.` + namePattern + `(?: UUID '[^']*')? `)
+)
+
+// keyColumns returns the columns that sort or partition the table.
+func (e *entry) keyColumns(columns connector.Columns) (names []string) {
+	for _, name := range anyName.FindAllString(e.keys, -1) {
+		if unquoted, _, err := cutQuoted(name, "`"); err == nil {
+			name = unquoted
+		}
+		if columns.Index(name) >= 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (e *entry) table(name connector.TableName, columns connector.Columns) connector.Table {
 	if order := e.sortingColumns(columns); len(order) > 0 {
 		columns[columns.Index(order[0])].Indexed = true
@@ -136,9 +159,13 @@ func (s *sink) Inspect(ctx context.Context, name connector.TableName) (*connecto
 	if order := e.sortingColumns(columns); len(order) == len(e.sortedBy) {
 		target.Key = order
 	}
-	target.Dependents = dependentsIn(e.engineClause)
-	if e.projected {
+	target.PartitionID, target.Fixed = "_partition_id", e.keyColumns(columns)
+	target.Dependents = append(dependentsIn(e.engineClause), connector.Dependent{Kind: blueprint, Name: createdName.ReplaceAllString(e.statement, "")})
+	if strings.Contains(e.statement, ", PROJECTION ") {
 		target.Dependents = append(target.Dependents, connector.Dependent{Kind: projection})
+	}
+	if strings.Contains(e.statement, ", CONSTRAINT ") {
+		target.Dependents = append(target.Dependents, connector.Dependent{Kind: connector.Constraint})
 	}
 	for _, view := range e.views {
 		target.Dependents = append(target.Dependents, connector.Dependent{Kind: connector.MaterializedView, Name: view})

@@ -164,8 +164,16 @@ func (p place) createDatabase() []string {
 }
 
 // createLike makes an empty copy of the target, with its engine, indexes and projections.
+// A column of its keys gets its new type at once, since no ALTER can change that.
 func (p place) createLike(name string, load connector.Load) string {
-	return fmt.Sprintf("CREATE TABLE %s%s AS %s", p.table(name), p.onCluster(), p.table(load.Target.Name))
+	body := "AS " + p.table(load.Target.Name)
+	if changes := load.FixedChanges(); len(changes) > 0 {
+		body = strings.Join(dependents(load.Existing, blueprint), "")
+		for _, change := range changes {
+			body = strings.Replace(body, definition(*change.Was), definition(change.Column), 1)
+		}
+	}
+	return fmt.Sprintf("CREATE TABLE %s%s %s", p.table(name), p.onCluster(), body)
 }
 
 // alter makes a load's changes in a table.

@@ -173,10 +173,10 @@ func (s *sink) cloneWithRows(load connector.Load) ([]string, error) {
 	clone, target := p.table(load.Staging.Name), p.table(load.Target.Name)
 	fill := fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION tuple() FROM %s", clone, target)
 	switch stored := unloadedColumns(connector.Load{Existing: load.Existing}).Names(); {
-	case load.Existing.Partitioned && s.since(24, 10):
-		fill = fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION ALL FROM %s", clone, target)
-	case load.Existing.Partitioned || !strings.HasSuffix(load.Existing.Engine, "MergeTree"):
+	case len(load.FixedChanges()) > 0, load.Existing.Partitioned && !s.since(24, 10), !strings.HasSuffix(load.Existing.Engine, "MergeTree"):
 		fill = fmt.Sprintf("%s SELECT %s FROM %s%s", p.insertInto(load.Staging.Name, stored), syntax.Names(stored), target, p.latest())
+	case load.Existing.Partitioned:
+		fill = fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION ALL FROM %s", clone, target)
 	}
 	return slices.Concat(s.applyPatches(load), []string{p.drop(load.Staging.Name), p.createLike(load.Staging.Name, load), fill}, p.alter(load.Staging.Name, load)), p.checkPublish(load)
 }

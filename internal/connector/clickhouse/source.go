@@ -40,7 +40,7 @@ func (s *source) Tables(ctx context.Context) ([]connector.Listing, error) {
 }
 
 func (s *source) Describe(ctx context.Context, selection connector.Selection) (connector.SourceTable, error) {
-	described := connector.SourceTable{Table: connector.Table{Name: selection.Table}, Rows: -1, Bytes: -1}
+	described := connector.SourceTable{Name: selection.Table, Rows: -1, Bytes: -1}
 	from := syntax.From(selection)
 	var err error
 	if selection.Query != "" {

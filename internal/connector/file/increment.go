@@ -65,7 +65,7 @@ func (s *source) openSpan(ctx context.Context, sp span) (*increment, error) {
 	if err != nil {
 		return nil, err
 	}
-	inc := &increment{intake: intake{Intake: s.intake, digests: s.digests, taken: taken, part: s.options.RecordsPath}, files: s.files}
+	inc := &increment{Intake: s.intake, digests: s.digests, taken: taken, part: s.options.RecordsPath, files: s.files}
 	if !s.format.OneTable {
 		inc.name, inc.part = sp.table, sp.table
 	}

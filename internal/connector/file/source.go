@@ -142,8 +142,8 @@ func (s *source) Describe(ctx context.Context, selection connector.Selection) (c
 		location += "#" + inc.name
 	}
 	return connector.SourceTable{
-		Table: connector.Table{Name: selection.Table, Columns: columns, Location: location},
-		Rows:  rows, Bytes: sizeOf(inc.files), Notes: inc.notes(), MayBeTruncated: true,
+		Name: selection.Table, Columns: columns, Location: location,
+		Rows: rows, Bytes: sizeOf(inc.files), Notes: inc.notes(), MayBeTruncated: true,
 	}, nil
 }
 

@@ -29,6 +29,13 @@ func valueOf(column connector.Column, text string) string {
 	return quoteText(text)
 }
 
+func sameText(c connector.Compare) string {
+	if c.Operator != connector.Equal || c.Column.Type.Kind != types.Text {
+		return ""
+	}
+	return bytesOf(shown(syntax.Name(c.Column.Name), c.Column), c.Column.Type) + " = " + quoteText(c.Value)
+}
+
 func isZeroDate(column connector.Column) string {
 	if !column.Type.Special.Has(types.ZeroDate) {
 		return ""

@@ -15,7 +15,7 @@ import (
 var _ connector.RowSink = (*sink)(nil)
 
 var rowSQL = sqlgen.Dialect{
-	Syntax: syntax, Literal: valueOf, Undated: isZeroDate, Shown: shown, DistinctPartners: true,
+	Syntax: syntax, Literal: valueOf, Comparison: sameText, Undated: isZeroDate, Shown: shown, DistinctPartners: true,
 	Fingerprint: fingerprint,
 	Identical: func(these, those []string, columns connector.Columns) string {
 		tests := make([]string, len(columns))

@@ -44,6 +44,9 @@ func compareAsText(c connector.Compare) string {
 	if t := c.Column.Type; t.Native == "json" || t.XML || t.Labels != nil && c.Operator == connector.Equal {
 		return fmt.Sprintf("%s::text %s %s", syntax.Name(c.Column.Name), c.Operator, syntax.Text(c.Value))
 	}
+	if c.Column.LooseEquality && c.Column.Type.Kind == types.Text && c.Operator == connector.Equal {
+		return fmt.Sprintf(`%s::text = %s COLLATE "C"`, syntax.Name(c.Column.Name), syntax.Text(c.Value))
+	}
 	return ""
 }
 

@@ -152,10 +152,10 @@ func indexesOf(load connector.Load) (all []index) {
 	}
 	byKey := slices.Equal(design.ClusterBy, key)
 	if len(design.ClusterBy) > 0 && !byKey {
-		add(index{Index: connector.Index{Columns: design.ClusterBy}, clustered: true})
+		add(index{Columns: design.ClusterBy, clustered: true})
 	}
 	if len(key) > 0 {
-		add(index{Index: connector.Index{Columns: key}, primary: true, clustered: byKey})
+		add(index{Columns: key, primary: true, clustered: byKey})
 	}
 	for _, secondary := range design.Indexes {
 		add(index{Index: secondary})

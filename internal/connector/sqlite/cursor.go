@@ -73,6 +73,9 @@ func ordered(value string, column connector.Column) string {
 // comparison goes by value where the text would mislead, and by the text for what has no value.
 func comparison(c connector.Compare) string {
 	name, value := syntax.Name(c.Column.Name), valueOf(c.Column, c.Value)
+	if c.Operator == connector.Equal && meaning(c.Column).Kind == types.Text {
+		return name + " = " + value + " COLLATE BINARY"
+	}
 	if ordered(name, c.Column) == name {
 		return ""
 	}

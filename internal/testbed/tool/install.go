@@ -12,14 +12,23 @@ import (
 )
 
 // An installer is a program that fetches or unpacks packages.
-type installer struct{ program, howToGet string }
+type installer struct {
+	program, howToGet string
+	env               []string
+}
+
+func (i installer) with(env ...string) installer {
+	i.env = env
+	return i
+}
 
 var (
-	micromamba = installer{"micromamba", "it is a single binary, see the installation page of the Mamba manual (or `brew install micromamba`)"}
-	npm        = installer{"npm", "it comes with Node.js (`apt-get install npm`)"}
-	tar        = installer{"tar", "`apt-get install tar`"}
-	aptGet     = installer{"apt-get", "outside Debian and Ubuntu, install your system's MariaDB server and client instead"}
-	dpkg       = installer{"dpkg", aptGet.howToGet}
+	micromamba = installer{program: "micromamba", howToGet: "it is a single binary, see the installation page of the Mamba manual (or `brew install micromamba`)"}
+	npm        = installer{program: "npm", howToGet: "it comes with Node.js (`apt-get install npm`)"}
+	goCommand  = installer{program: "go", howToGet: "install the release of Go that go.mod names"}
+	tar        = installer{program: "tar", howToGet: "`apt-get install tar`"}
+	aptGet     = installer{program: "apt-get", howToGet: "outside Debian and Ubuntu, install your system's MariaDB server and client instead"}
+	dpkg       = installer{program: "dpkg", howToGet: aptGet.howToGet}
 )
 
 func (i installer) run(ctx context.Context, dir string, args ...string) (string, error) {
@@ -27,7 +36,7 @@ func (i installer) run(ctx context.Context, dir string, args ...string) (string,
 		return "", fmt.Errorf("%s is not on PATH: %s", i.program, i.howToGet)
 	}
 	cmd := exec.CommandContext(ctx, i.program, args...)
-	cmd.Dir = dir
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), i.env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
@@ -41,6 +50,18 @@ func conda(name string, specs ...string) Package {
 		_, err := micromamba.run(ctx, "", append(args, specs...)...)
 		return err
 	}}
+}
+
+const linterVersion = "2.16.0"
+
+// installLinter builds golangci-lint, which reads no Go newer than the one it was built with.
+func installLinter(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "bin"), 0o755); err != nil {
+		return err
+	}
+	_, err := goCommand.with("GOBIN="+filepath.Join(dir, "bin")).run(ctx, dir,
+		"install", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v"+linterVersion)
+	return err
 }
 
 const chdbVersion = "26.7.3-stable.1"

@@ -28,7 +28,7 @@ var (
 	ClickHouse = Package{"clickhouse-" + chdbVersion, installChDB}
 	SQLite     = conda("sqlite-3.53", "sqlite=3.53")
 	DuckDB     = conda("duckdb-1.5", "duckdb-cli=1.5")
-	Linter     = conda("golangci-lint-2.12", "golangci-lint=2.12")
+	Linter     = Package{"golangci-lint-" + linterVersion, installLinter}
 
 	// ForTests lists what the tests need.
 	ForTests = []Package{MySQL, MariaDB, Postgres, ClickHouse, SQLite, DuckDB}

@@ -99,7 +99,7 @@ func (o *options) open(ctx context.Context, file store.File) (inferred.Reader, e
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{options: o, path: file.Path, Chunks: format.Chunks{Text: text, Encoding: o.encoding}}
+	r := &reader{options: o, path: file.Path, Text: text, Encoding: o.encoding}
 	if err = r.readHead(); err == nil {
 		err = r.compareWithFirst()
 	}

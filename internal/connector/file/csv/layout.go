@@ -108,7 +108,7 @@ func (r *reader) try(s syntax, head []byte, start position, final bool) trial {
 			head = head[:whole]
 		}
 	}
-	t := trial{layout: layout{syntax: s, body: start}}
+	t := trial{syntax: s, body: start}
 	rows, ends := r.headRows(&t, head)
 	if len(rows) == 0 {
 		if t.err == nil && r.headerRow != nil && *r.headerRow > 1 {

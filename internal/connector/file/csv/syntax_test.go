@@ -114,7 +114,7 @@ func FuzzScanner(f *testing.F) {
 
 func TestARecordPastTheLimitIsRefused(t *testing.T) {
 	endless := io.MultiReader(strings.NewReader("1,2\n3,\""), repeater('x'))
-	r := &reader{options: &options{}, layout: layout{syntax: commas, names: []string{"a", "b"}}, path: "f.csv"}
+	r := &reader{options: &options{}, syntax: commas, names: []string{"a", "b"}, path: "f.csv"}
 	r.Text, r.Line, r.Newline = io.NopCloser(endless), 2, '\n'
 	var (
 		block infer.Block

@@ -34,7 +34,7 @@ type Output struct {
 	// It returns the options under which a file that was written with others is read without a guess.
 	ReadBack func(written connector.FileOptions) connector.FileOptions
 	// Unspell, if set, returns how such a file's text becomes a type's canonical text, or nil if it is that already.
-	Unspell func(types.Type) Unspeller
+	Unspell func(connector.Column) Unspeller
 }
 
 // Unspeller appends the value that a text stands for.
@@ -44,8 +44,8 @@ type Unspeller func(dst, text []byte) ([]byte, error)
 const HexPrefix = `\x`
 
 // UnspellHex is the Output.Unspell of a format that has only such bytes to undo.
-func UnspellHex(t types.Type) Unspeller {
-	if t.Kind != types.Bytes {
+func UnspellHex(column connector.Column) Unspeller {
+	if column.Type.Kind != types.Bytes {
 		return nil
 	}
 	return func(dst, text []byte) ([]byte, error) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/inferred"

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
@@ -64,13 +64,12 @@ func (o *options) open(ctx context.Context, file store.File) (inferred.Reader, e
 		return newDocument(file.Path, o, text, opened), nil
 	}
 	first := firstLine(head)
-	return &lines{path: file.Path, values: !bytes.HasPrefix(first, []byte("{")) && isValid(first), Chunks: format.Chunks{
+	return &lines{path: file.Path, values: !bytes.HasPrefix(first, []byte("{")) && isValid(first),
 		Encoding: o.encoding, Newline: '\n', Line: 1,
 		Text: struct {
 			io.Reader
 			io.Closer
-		}{text, opened},
-	}}, nil
+		}{text, opened}}, nil
 }
 
 // hasLines reports whether a file has a record on each line. Either extension is often given to the other format.

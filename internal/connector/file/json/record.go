@@ -8,8 +8,8 @@ import (
 	"io"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/fault"

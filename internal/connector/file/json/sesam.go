@@ -7,8 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
+	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/sesam"
 	"github.com/intact-el/intact/internal/fault"
@@ -54,6 +55,7 @@ func checkEntities(layout format.Layout) error {
 // entity spells rows as objects that start with their _id.
 type entity struct {
 	*object
+	layout  format.Layout
 	key     []int
 	formats []vector.Formatter
 	// hasID is set where a column is the _id.
@@ -62,7 +64,7 @@ type entity struct {
 }
 
 func newEntity(layout format.Layout) *entity {
-	e := &entity{object: newObject(layout, taggedFormatter), key: idColumns(layout), hasID: layout.Columns.Index(sesam.ID) >= 0}
+	e := &entity{object: newObject(layout, taggedFormatter), layout: layout, key: idColumns(layout), hasID: layout.Columns.Index(sesam.ID) >= 0}
 	for _, i := range e.key {
 		format := vector.NewFormatter(layout.Columns[i].Type)
 		switch layout.Columns[i].Type.Kind {
@@ -102,8 +104,8 @@ func (e *entity) spell(dst []byte, batch *vector.Batch, row int) ([]byte, error)
 	return e.object.spell(dst, batch, row)
 }
 
-func taggedFormatter(t types.Type) vector.Formatter {
-	canonical := vector.NewFormatter(t)
+func taggedFormatter(column connector.Column) vector.Formatter {
+	t, canonical := column.Type, vector.NewFormatter(column.Type)
 	switch {
 	case t.Kind == types.Decimal:
 		return quoted("~f", canonical)
@@ -121,7 +123,7 @@ func taggedFormatter(t types.Type) vector.Formatter {
 			}
 			return dst
 		}
-	case t.Kind == types.Text && t.Shape == types.LabelList:
+	case column.Listed:
 		return appendLabels
 	case t.Kind == types.Text:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return appendUntagged(dst, v.Bytes(row)) }
@@ -164,8 +166,9 @@ func appendLabels(dst []byte, v *vector.Vector, row int) []byte {
 
 var errTag = errors.New("the value has another tag")
 
-func untag(t types.Type) format.Unspeller {
-	if t.Shape == types.LabelList {
+func untag(column connector.Column) format.Unspeller {
+	t := column.Type
+	if column.Listed {
 		return joinLabels
 	}
 	tag := map[types.Kind]string{types.Decimal: "~f", types.Timestamp: "~t", types.Bytes: "~b", types.UUID: "~u"}[t.Kind]

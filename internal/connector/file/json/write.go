@@ -5,11 +5,10 @@ import (
 	"encoding/base64"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
-	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -28,7 +27,7 @@ func Output() format.Output {
 func LinesOutput() format.Output {
 	return format.Output{
 		Names:   LinesFormat().Names,
-		Dialect: format.TextDialect{System: "json", Wire: "JSON text", Narrow: finiteNumbers},
+		Dialect: format.TextDialect{System: "json", Wire: "JSON text", Narrow: spellable},
 		Start: func(w io.Writer, layout format.Layout) (format.Writer, error) {
 			return &format.Rows{To: w, NewSpeller: func() format.RowSpeller {
 				o := newObject(layout, valueFormatter)
@@ -37,8 +36,8 @@ func LinesOutput() format.Output {
 			}}, nil
 		},
 		ReadBack: noOptions,
-		Unspell: func(t types.Type) format.Unspeller {
-			if t.Kind != types.Bytes {
+		Unspell: func(column connector.Column) format.Unspeller {
+			if column.Type.Kind != types.Bytes {
 				return nil
 			}
 			return base64.StdEncoding.AppendDecode
@@ -48,11 +47,12 @@ func LinesOutput() format.Output {
 
 func noOptions(connector.FileOptions) connector.FileOptions { return connector.FileOptions{} }
 
-func finiteNumbers(t types.Type) types.Type {
+// spellable leaves out the numbers that JSON has no word for, and the null that stands for NULL.
+func spellable(t types.Type) types.Type {
 	if t.IsTemporal() {
 		return t
 	}
-	return t.Without(types.NaN | types.Infinity)
+	return t.Without(types.NaN | types.Infinity | types.JSONNull)
 }
 
 func startList(w io.Writer, newSpeller func() format.RowSpeller) (format.Writer, error) {
@@ -65,50 +65,39 @@ func startList(w io.Writer, newSpeller func() format.RowSpeller) (format.Writer,
 
 // object spells rows as JSON objects.
 type object struct {
-	layout  format.Layout
 	members []member
 	end     string
 }
 
 type member struct {
 	// lead is all that stands before the value.
-	lead   []byte
-	column int
-	value  vector.Formatter
-	// nested is set for JSON, whose own null would read as NULL.
-	nested bool
+	lead  []byte
+	value vector.Formatter
 }
 
-func newObject(layout format.Layout, formatter func(types.Type) vector.Formatter) *object {
-	o, before := &object{layout: layout, end: "}"}, byte('{')
-	for i, column := range layout.Columns {
+func newObject(layout format.Layout, formatter func(connector.Column) vector.Formatter) *object {
+	o, before := &object{end: "}"}, byte('{')
+	for _, column := range layout.Columns {
 		lead := append(appendString([]byte{before}, []byte(column.Name)), ':')
-		o.members, before = append(o.members, member{lead, i, formatter(column.Type), column.Type.Kind == types.JSON}), ','
+		o.members, before = append(o.members, member{lead, formatter(column)}), ','
 	}
 	return o
 }
 
 func (o *object) spell(dst []byte, batch *vector.Batch, row int) ([]byte, error) {
-	for i := range o.members {
-		m := &o.members[i]
-		v := batch.Columns[m.column]
-		if dst = append(dst, m.lead...); v.IsNull(row) {
+	for i, v := range batch.Columns {
+		if dst = append(dst, o.members[i].lead...); v.IsNull(row) {
 			dst = append(dst, "null"...)
-			continue
-		}
-		start := len(dst)
-		if dst = m.value(dst, v, row); m.nested && string(dst[start:]) == "null" {
-			name := o.layout.Columns[m.column].Name
-			return dst, fault.Fail("column %q, row %s: the JSON value null could not be told from NULL", name, o.layout.Identify(batch, row)).
-				Fix("Write the column's JSON as strings, with --type %s=string or schema_contract.", name)
+		} else {
+			dst = o.members[i].value(dst, v, row)
 		}
 	}
 	return append(dst, o.end...), nil
 }
 
-func valueFormatter(t types.Type) vector.Formatter {
-	canonical := vector.NewFormatter(t)
-	switch t.Kind {
+func valueFormatter(column connector.Column) vector.Formatter {
+	canonical := vector.NewFormatter(column.Type)
+	switch column.Type.Kind {
 	case types.Bool, types.Int, types.Decimal, types.Float:
 		return canonical
 	case types.Text:

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 	"github.com/zeebo/xxh3"
 
 	"github.com/intact-el/intact/internal/connector"

@@ -120,7 +120,7 @@ func (s *fileSnapshot) Read(ctx context.Context, part int, out *vector.Stream) e
 		case s.at[i] < 0:
 			fillers[i] = constant(column.Type, s.inFolders[column.Name])
 		case s.output.ReadBack != nil:
-			fillers[i] = s.parsed(column.Type)
+			fillers[i] = s.parsed(column)
 		default:
 			fillers[i] = converted(s.stored[s.at[i]], column.Type)
 		}
@@ -167,15 +167,15 @@ func constant(t types.Type, text *string) filler {
 	}
 }
 
-func (s *fileSnapshot) parsed(t types.Type) filler {
+func (s *fileSnapshot) parsed(column connector.Column) filler {
 	var (
 		unspell format.Unspeller
 		plain   []byte
 	)
 	if s.output.Unspell != nil {
-		unspell = s.output.Unspell(t)
+		unspell = s.output.Unspell(column)
 	}
-	parse := textParser(t)
+	parse := textParser(column.Type)
 	return func(out, in *vector.Vector, rows int) (err error) {
 		for row := range rows {
 			if in.IsNull(row) {

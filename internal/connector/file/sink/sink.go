@@ -117,14 +117,14 @@ func (s *Sink) staged(name connector.TableName) *staging {
 func (s *Sink) Inspect(ctx context.Context, name connector.TableName) (*connector.Target, error) {
 	if strings.HasPrefix(name.Name, connector.OwnPrefix) {
 		if staged := s.staged(name); staged != nil {
-			return &connector.Target{Table: connector.Table{Name: name, Columns: staged.load.Columns}, Identity: staged.identity}, nil
+			return &connector.Target{Name: name, Columns: staged.load.Columns, Identity: staged.identity}, nil
 		}
 	}
 	found, err := s.table(name).look(ctx)
 	if err != nil || !found.exists() {
 		return nil, err
 	}
-	target := &connector.Target{Table: connector.Table{Name: name}, Empty: found.isEmpty(), Engine: fileEngine, Identity: rand.Text()}
+	target := &connector.Target{Name: name, Path: s.Folder.Path(found.place()), Empty: found.isEmpty(), Engine: fileEngine, Identity: rand.Text()}
 	if found.inParts {
 		target.Engine = folderEngine
 	}

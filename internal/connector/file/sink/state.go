@@ -46,6 +46,7 @@ type column struct {
 	Type     string `json:"type"`
 	Shape    string `json:"shape,omitempty"`
 	Nullable bool   `json:"nullable,omitempty"`
+	Listed   bool   `json:"listed,omitempty"`
 }
 
 // part is one file.
@@ -62,7 +63,7 @@ type part struct {
 func recordColumns(columns connector.Columns) []column {
 	recorded := make([]column, len(columns))
 	for i, c := range columns {
-		recorded[i] = column{c.Name, c.Type.Native, c.Type.Shape, c.Type.Nullable}
+		recorded[i] = column{c.Name, c.Type.Native, c.Type.Shape, c.Type.Nullable, c.Listed}
 	}
 	return recorded
 }
@@ -75,7 +76,7 @@ func (c *contents) columns(dialect connector.Dialect) (connector.Columns, error)
 			return nil, fault.Fail("the state has the column %q as %s: %w", recorded.Name, recorded.Type, err)
 		}
 		t.Shape = recorded.Shape
-		columns[i] = connector.Column{Name: recorded.Name, Type: t.OrNull(recorded.Nullable)}
+		columns[i] = connector.Column{Name: recorded.Name, Type: t.OrNull(recorded.Nullable), Listed: recorded.Listed}
 	}
 	return columns, nil
 }

@@ -46,7 +46,7 @@ func (t *table) openReader(ctx context.Context, path string, options connector.F
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{book: book, table: t, options: options, rows: rows{name: fmt.Sprintf("%s, sheet %q", book.path, at.sheet.name), from1904: book.from1904}}
+	r := &reader{book: book, table: t, options: options, name: fmt.Sprintf("%s, sheet %q", book.path, at.sheet.name), from1904: book.from1904}
 	if r.part, err = book.open(at.sheet.part); err != nil {
 		return nil, errors.Join(err, book.Close())
 	}
