@@ -58,3 +58,32 @@ func TestReportShowsMediansAndRatios(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
+
+func TestEachFileThatIsSeededLoadsNativelyWithTheSameFigures(t *testing.T) {
+	t.Parallel()
+	b := &bench{shape: shapes[0]}
+	b.shape.rows = 12
+	from := source{db: open(t, client.Postgres, testbed.Postgres(t))}
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(from.db.Exec(t.Context(), b.shape.fillPostgres()))
+	want, err := b.summarizeCopy(t.Context(), from.db)
+	must(err)
+	back := open(t, client.Postgres, testbed.Postgres(t))
+	for format := range fileFormats {
+		file := fileAt(t.TempDir() + "/orders." + format)
+		must(b.exportFromPostgres(t.Context(), from, file))
+		must(b.fileIntoPostgres(t.Context(), source{address: file.Name}, back))
+		for _, copied := range []client.Database{file, back} {
+			got, err := b.summarizeCopy(t.Context(), copied)
+			must(err)
+			if d := difference(want, got); d != "" {
+				t.Errorf("%s, in %s: %s", format, copied.Name, d)
+			}
+		}
+		must(back.Exec(t.Context(), "DROP TABLE "+table))
+	}
+}

@@ -51,7 +51,7 @@ func parseFlags() (*bench, error) {
 			allRoutes = append(allRoutes, from+"-"+to)
 		}
 	}
-	allRoutes = append(allRoutes, "csv-clickhouse", "csv-postgres")
+	allRoutes = append(allRoutes, fileRoutes...)
 	for _, s := range shapes {
 		shapeNames = append(shapeNames, s.name)
 	}
@@ -165,7 +165,7 @@ func (b *bench) runOnce(ctx context.Context, r *result, route string, from sourc
 		if r.runs = append(r.runs, used); r.tool == verifyTool {
 			return // it has checked its own findings
 		}
-		got, err = b.shape.summarize(ctx, to)
+		got, err = b.summarizeCopy(ctx, to)
 	}
 	if err != nil {
 		log.Printf("%s, %s: %v", route, r.tool, err)
@@ -176,12 +176,16 @@ func (b *bench) runOnce(ctx context.Context, r *result, route string, from sourc
 }
 
 func withEmptySink(ctx context.Context, system string, use func(client.Database)) error {
-	if system == "sqlite" {
+	if system == "sqlite" || isFile(system) {
 		dir, err := os.MkdirTemp("", "intact-bench-")
 		if err != nil {
 			return err
 		}
-		use(client.SQLiteFile(filepath.Join(dir, "sink.db")))
+		if isFile(system) {
+			use(fileAt(filepath.Join(dir, table+"."+system)))
+		} else {
+			use(client.SQLiteFile(filepath.Join(dir, "sink.db")))
+		}
 		return os.RemoveAll(dir)
 	}
 	admin, err := servers[system].Open()

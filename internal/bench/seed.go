@@ -35,9 +35,9 @@ func (b *bench) seed(ctx context.Context, system string) (source, error) {
 		return b.seedServer(ctx, system, func(db client.Database) error { return db.Exec(ctx, b.shape.fillMySQL()) })
 	case "postgres":
 		return b.seedServer(ctx, system, func(db client.Database) error { return db.Exec(ctx, b.shape.fillPostgres()) })
-	case "csv":
-		return b.seedFile(ctx, "postgres", table+".csv", func(from source, path string) error {
-			return from.db.Exec(ctx, fmt.Sprintf(`\copy %s TO %s (FORMAT csv, HEADER)`, table, quote(path)))
+	case "csv", "jsonl", "parquet":
+		return b.seedFile(ctx, "postgres", table+"."+system, func(from source, path string) error {
+			return b.exportFromPostgres(ctx, from, fileAt(path))
 		})
 	case "sqlite":
 		file, err := b.seedFile(ctx, "mysql", table+".db", func(from source, path string) error {

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/intact-el/intact/internal/testbed/client"
-	"github.com/intact-el/intact/internal/testbed/tool"
 )
 
 // usage is what one copy took. The native way has no process of its own to
@@ -24,9 +23,7 @@ type usage struct {
 // A copier copies a source into an empty database.
 type copier func(ctx context.Context, from source, to client.Database) (usage, error)
 
-var peerRoutes = []string{
-	"mysql-clickhouse", "postgres-clickhouse", "postgres-postgres", "mysql-postgres", "csv-clickhouse", "csv-postgres",
-}
+var peerRoutes = append([]string{"mysql-clickhouse", "postgres-clickhouse", "postgres-postgres", "mysql-postgres"}, fileRoutes...)
 
 // copier returns how a tool copies along a route, or nil if it is not measured there.
 func (b *bench) copier(toolName, route string) copier {
@@ -42,8 +39,14 @@ func (b *bench) copier(toolName, route string) copier {
 			"mysql-clickhouse":    b.pullIntoClickHouse,
 			"postgres-clickhouse": b.pullIntoClickHouse,
 			"postgres-postgres":   b.pipeIntoPostgres,
-			"csv-clickhouse":      b.csvIntoClickHouse,
-			"csv-postgres":        b.csvIntoPostgres,
+			"csv-clickhouse":      b.fileIntoClickHouse,
+			"jsonl-clickhouse":    b.fileIntoClickHouse,
+			"parquet-clickhouse":  b.fileIntoClickHouse,
+			"csv-postgres":        b.fileIntoPostgres,
+			"jsonl-postgres":      b.fileIntoPostgres,
+			"parquet-postgres":    b.fileIntoPostgres,
+			"postgres-jsonl":      b.exportFromPostgres,
+			"postgres-parquet":    b.exportFromPostgres,
 		}[route]
 		if native != nil {
 			return func(ctx context.Context, from source, to client.Database) (usage, error) {
@@ -56,16 +59,17 @@ func (b *bench) copier(toolName, route string) copier {
 	return nil
 }
 
-func (s source) isCSV() bool { return filepath.Ext(s.address) == ".csv" }
-
 func (b *bench) runIntact(ctx context.Context, from source, to client.Database) (usage, error) {
 	return measure(exec.CommandContext(ctx, b.intact, "copy", from.address, to.URL.String(), "--table", table))
 }
 
 func runIngestr(ctx context.Context, from source, to client.Database) (usage, error) {
 	address, sourceTable := from.address, qualified(from.db)
-	if from.isCSV() {
-		address, sourceTable = "csv://"+address, table
+	if format := formatOf(address); isFile(format) {
+		address, sourceTable = format+"://"+address, table
+	}
+	if isFile(to.Server.System) {
+		to.URL = url.URL{Scheme: to.Server.System, Path: to.Name}
 	}
 	args := []string{
 		"ingest", "--yes", "--progress", "log",
@@ -81,7 +85,7 @@ func runIngestr(ctx context.Context, from source, to client.Database) (usage, er
 }
 
 func qualified(db client.Database) string {
-	if db.Server.System == "postgres" {
+	if db.Server.System == "postgres" || isFile(db.Server.System) {
 		return "public." + table
 	}
 	return db.Name + "." + table
@@ -108,43 +112,26 @@ func (b *bench) pullIntoClickHouse(ctx context.Context, from source, to client.D
 		quote(from.db.URL.Host), quote(from.db.Name), quote(table), quote(from.db.URL.User.Username()), quote(from.db.Password())))
 }
 
-// pipeIntoPostgres pipes one psql's binary COPY into another's, then builds the key.
+// pipeIntoPostgres pipes one psql's binary COPY into another's.
 func (b *bench) pipeIntoPostgres(ctx context.Context, from source, to client.Database) error {
-	psql, err := tool.Find("psql")
+	return pipe(psql(ctx, from.db, "COPY "+table+" TO STDOUT (FORMAT binary)"), b.loadPostgres(ctx, to, "binary"))
+}
+
+// loadPostgres makes the table of its standard input, then builds the key.
+func (b *bench) loadPostgres(ctx context.Context, to client.Database, format string) *exec.Cmd {
+	return psql(ctx, to, b.shape.createPostgres(table), "COPY "+table+" FROM STDIN (FORMAT "+format+")", b.shape.addPostgresKey())
+}
+
+func pipe(export, load *exec.Cmd) error {
+	rows, err := export.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	export := exec.CommandContext(ctx, psql, "-X", from.address, "-c", "COPY "+table+" TO STDOUT (FORMAT binary)")
-	load := exec.CommandContext(ctx, psql, "-X", to.URL.String(), "--set=ON_ERROR_STOP=1",
-		"-c", b.shape.createPostgres(table), "-c", "COPY "+table+" FROM STDIN (FORMAT binary)", "-c", b.shape.addPostgresKey())
-	export.Stderr, load.Stderr = os.Stderr, os.Stderr
-	pipe, err := export.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	load.Stdin = pipe
+	load.Stdin = rows
 	if err := export.Start(); err != nil {
 		return err
 	}
 	err = load.Run()
-	_ = pipe.Close() // ends the export if the load failed
+	_ = rows.Close() // ends the export if the load failed
 	return errors.Join(err, export.Wait())
-}
-
-func (b *bench) csvIntoClickHouse(ctx context.Context, from source, to client.Database) error {
-	columns := b.shape.eachColumn(func(c column) string { return c.definition(c.kind.clickhouse) })
-	if err := to.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s) %s", table, columns, b.shape.clickHouseEngine())); err != nil {
-		return err
-	}
-	file, err := os.Open(from.address)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return to.InsertClickHouse(ctx, "INSERT INTO "+table+" SETTINGS date_time_input_format = 'best_effort' FORMAT CSVWithNames", file)
-}
-
-func (b *bench) csvIntoPostgres(ctx context.Context, from source, to client.Database) error {
-	load := fmt.Sprintf("\\copy %s FROM %s (FORMAT csv, HEADER)\n", table, quote(from.address))
-	return to.Exec(ctx, b.shape.createPostgres(table)+load+b.shape.addPostgresKey())
 }

@@ -27,7 +27,7 @@ var spoilers = map[string]string{
 
 func (b *bench) canVerify(route string) bool {
 	from, to, _ := strings.Cut(route, "-")
-	return b.shape.name == "orders" && from != "csv" && spoilers[to] != ""
+	return b.shape.name == "orders" && !isFile(from) && spoilers[to] != ""
 }
 
 func (b *bench) runVerify(ctx context.Context, from source, to client.Database) (usage, error) {

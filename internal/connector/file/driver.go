@@ -5,9 +5,11 @@ import (
 	"context"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/arrow"
 	"github.com/intact-el/intact/internal/connector/file/csv"
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/json"
+	"github.com/intact-el/intact/internal/connector/file/parquet"
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/connector/file/xlsx"
 	"github.com/intact-el/intact/internal/connector/file/xml"
@@ -24,6 +26,8 @@ func formats() []format.Format {
 		json.LinesFormat(),
 		xml.Format(),
 		xlsx.Format(),
+		parquet.Format(),
+		arrow.Format(),
 	}
 }
 
@@ -36,6 +40,9 @@ func outputs() []format.Output {
 		json.Output(),
 		json.SesamOutput(),
 		xlsx.Output(),
+		parquet.Output(),
+		arrow.Output(),
+		arrow.StreamOutput(),
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/intact-el/intact/internal/types"
@@ -18,6 +18,7 @@ type scratch struct {
 	bools  []bool
 	words  []int32
 	turned []byte
+	arrays []pq.ByteArray
 }
 
 func (s *scratch) write(column file.ColumnChunkWriter, t types.Type, v *vector.Vector) (err error) {
@@ -47,7 +48,11 @@ func (s *scratch) write(column file.ColumnChunkWriter, t types.Type, v *vector.V
 		}
 		_, err = column.WriteBatchArrow(data, def, nil)
 	case *file.ByteArrayColumnChunkWriter:
-		_, err = column.WriteBatchArrow(v.Data, arrow.GetData[int32](arrow.GetBytes(v.Offsets)), def, nil)
+		s.arrays = s.arrays[:0]
+		for row := range v.Len() {
+			s.arrays = append(s.arrays, v.Bytes(row))
+		}
+		_, err = column.WriteBatch(s.arrays, def, nil)
 	default:
 		err = fmt.Errorf("no Parquet encoder for %s", t)
 	}
