@@ -24,8 +24,8 @@ const (
 	heartbeat = 10 * time.Second
 	// holdTimeout is the seconds of silence after which the server ends a vanished client's hold.
 	holdTimeout = "45"
-	// holdPatience covers the time that the server takes to notice a closed connection.
-	holdPatience = 600 * time.Millisecond
+	// holdPatience covers the time that a busy server takes to notice a closed connection.
+	holdPatience = 2 * time.Second
 )
 
 func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(error)) (func(), error) {
@@ -56,7 +56,7 @@ func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(err
 		case time.Now().After(deadline):
 			err = held
 		default:
-			time.Sleep(min(wait, holdPatience/6))
+			time.Sleep(min(wait, holdPatience/20))
 			continue
 		}
 		free()

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -119,6 +120,24 @@ func (o origin) int96() (types.Type, converter[pq.Int96]) {
 			}
 			if clock.Append(v, m, 0) != vector.Fits {
 				return columnar.Excluded(t, fmt.Sprintf("%d nanoseconds into day %d after 1970", nanos, days))
+			}
+		}
+		return nil
+	}
+}
+
+// wideTicks converts timestamps that are stored as signed little-endian counts of 96 bits.
+func wideTicks(t types.Type) converter[pq.FixedLenByteArray] {
+	clock, perSecond := vector.NewClock(t), new(big.Int).SetUint64(vector.Pow10[t.Scale])
+	var ticks, low, seconds, rest big.Int
+	return func(v *vector.Vector, values []pq.FixedLenByteArray) error {
+		for _, value := range values {
+			ticks.SetInt64(int64(int32(binary.LittleEndian.Uint32(value[8:]))))
+			ticks.Lsh(&ticks, 64).Add(&ticks, low.SetUint64(binary.LittleEndian.Uint64(value)))
+			seconds.DivMod(&ticks, perSecond, &rest)
+			m := types.Moment{Sec: seconds.Int64(), Nano: int32(rest.Uint64() * vector.Pow10[9-t.Scale])}
+			if !seconds.IsInt64() || clock.Append(v, m, 0) != vector.Fits {
+				return columnar.Excluded(t, ticks.String())
 			}
 		}
 		return nil

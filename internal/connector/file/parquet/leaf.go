@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -74,8 +76,12 @@ type leaf struct {
 
 var errShort = errors.New("a column has fewer values than its group has rows")
 
-func (l *leaf) start() {
-	l.reader = file.NewColumnReader(l.column, l.pages, memory.DefaultAllocator, nil)
+func (l *leaf) start(encodings []pq.Encoding) {
+	if l.column.PhysicalType() == pq.Types.FixedLenByteArray && slices.Contains(encodings, pq.Encodings.DeltaByteArray) {
+		l.reader = newPrefixedReader(l.column, l.pages)
+	} else {
+		l.reader = file.NewColumnReader(l.column, l.pages, memory.DefaultAllocator, nil)
+	}
 	l.entry, l.entries = 0, 0
 }
 

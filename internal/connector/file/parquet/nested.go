@@ -140,7 +140,7 @@ func (n *node) content() (speller, error) {
 	wraps := len(n.children) == 1 && inner.RepetitionType() == pq.Repetitions.Repeated
 	switch n.LogicalType().(type) {
 	case schema.VariantLogicalType:
-		return n.variant()
+		return nil, errors.New("intact does not read VARIANT")
 	case schema.ListLogicalType:
 		if wraps {
 			return n.list(inner)
@@ -227,7 +227,7 @@ func (n *node) take(v *vector.Vector) error {
 
 // tree builds the nodes of a schema.
 type tree struct {
-	schema *schema.Schema
+	footer *footer
 	origin origin
 	leaves int
 }
@@ -245,10 +245,13 @@ func (t *tree) node(field schema.Node, def, rep int16, depth int) (*node, error)
 	n := &node{Node: field, def: def, rep: rep}
 	group, ok := field.(*schema.GroupNode)
 	if !ok {
-		l := &leaf{index: t.leaves, column: t.schema.Column(t.leaves)}
+		l := &leaf{index: t.leaves, column: t.footer.Schema.Column(t.leaves)}
 		t.leaves++
 		var err error
 		n.scalar, l.run, err = t.origin.primitive(l.column)
+		if wide, ok := t.footer.wideTimestamps[l.index]; ok {
+			n.scalar, l.run = wide, &typedRun[pq.FixedLenByteArray]{convert: wideTicks(wide)}
+		}
 		n.leaves = []*leaf{l}
 		return n, err
 	}

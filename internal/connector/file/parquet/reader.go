@@ -2,14 +2,12 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/intact-el/intact/internal/connector/file/columnar"
@@ -17,12 +15,6 @@ import (
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/types"
-)
-
-const (
-	magic = "PAR1"
-	// trailerBytes are the footer's length and the magic.
-	trailerBytes = 8
 )
 
 func names() []string { return []string{"parquet", "parq", "pq"} }
@@ -35,7 +27,7 @@ func Format() format.Format {
 // reader is a columnar.File, whose groups are row groups.
 type reader struct {
 	content *io.SectionReader
-	meta    *metadata.FileMetaData
+	meta    *footer
 	fields  []columnar.Field
 	nodes   []*node
 	values  []columnar.Values
@@ -53,7 +45,7 @@ func open(file store.File, content *io.SectionReader) (columnar.File, error) {
 		return nil, err
 	}
 	r := &reader{content: content, meta: meta}
-	t := tree{schema: meta.Schema, origin: originOf(meta)}
+	t := tree{footer: meta, origin: originOf(&meta.FileMetaData)}
 	for i := range meta.Schema.Root().NumFields() {
 		n, err := t.node(meta.Schema.Root().Field(i), 0, 0, 0)
 		if err != nil {
@@ -62,31 +54,6 @@ func open(file store.File, content *io.SectionReader) (columnar.File, error) {
 		r.add(n)
 	}
 	return r, r.checkGroups()
-}
-
-var errNoFooter = errors.New("it does not end with a footer")
-
-func readFooter(content *io.SectionReader) (*metadata.FileMetaData, error) {
-	var trailer [trailerBytes]byte
-	end := content.Size() - trailerBytes
-	if end < int64(len(magic)) {
-		return nil, errNoFooter
-	}
-	if _, err := content.ReadAt(trailer[:], end); err != nil {
-		return nil, err
-	}
-	length := int64(binary.LittleEndian.Uint32(trailer[:]))
-	switch ending := string(trailer[4:]); {
-	case ending == "PARE":
-		return nil, fault.Refuse("the file is encrypted").Fix("Decrypt it with the tool that has its keys.")
-	case ending != magic || length > end-int64(len(magic)):
-		return nil, errNoFooter
-	}
-	footer := make([]byte, length)
-	if _, err := content.ReadAt(footer, end-length); err != nil {
-		return nil, err
-	}
-	return metadata.NewFileMetaData(footer, nil)
 }
 
 func (r *reader) add(n *node) {
@@ -184,6 +151,10 @@ func (r *reader) start(l *leaf, group, together int) error {
 		l.def, l.rep = make([]int16, entries), make([]int16, entries)
 	}
 	l.pages.start(io.NewSectionReader(r.content, offset, chunk.TotalCompressedSize+missingHeader), compress.Compression(chunk.Codec), chunk.NumValues)
-	l.start()
+	encodings := make([]pq.Encoding, len(chunk.Encodings))
+	for i, encoding := range chunk.Encodings {
+		encodings[i] = pq.Encoding(encoding)
+	}
+	l.start(encodings)
 	return nil
 }
