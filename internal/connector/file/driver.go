@@ -11,6 +11,7 @@ import (
 	"github.com/intact-el/intact/internal/connector/file/json"
 	"github.com/intact-el/intact/internal/connector/file/parquet"
 	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/connector/file/store/bucket"
 	"github.com/intact-el/intact/internal/connector/file/xlsx"
 	"github.com/intact-el/intact/internal/connector/file/xml"
 	"github.com/intact-el/intact/internal/types"
@@ -47,18 +48,27 @@ func outputs() []format.Output {
 }
 
 // openDestination returns the place that a sink's address names.
-func openDestination(_ context.Context, config connector.Config) (store.Destination, error) {
+func openDestination(ctx context.Context, config connector.Config) (store.Destination, error) {
+	if config.Address.URL != nil {
+		return bucket.Destination(ctx, config)
+	}
 	return store.LocalDestination(config.Address.Path), nil
 }
 
 // openStore returns the store that answers to an address.
-func openStore(_ context.Context, config connector.Config) (store.Store, error) {
+func openStore(ctx context.Context, config connector.Config) (store.Store, error) {
+	if config.Address.URL != nil {
+		return bucket.Open(ctx, config)
+	}
 	return store.Local(config.Address.Path)
 }
 
 // Driver returns the connector of files.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{""}, SourceDialect: dialect{}, OpenSource: openSource, OpenSink: openSink, OpenTargets: openTargets, Files: true}
+	return connector.Driver{
+		System: system, Schemes: append(bucket.Schemes(), ""), SourceDialect: dialect{},
+		OpenSource: openSource, OpenSink: openSink, OpenTargets: openTargets, Files: true,
+	}
 }
 
 // dialect has the logical types, since a file's columns are declared in those.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/store"
@@ -59,13 +60,22 @@ func (d *drafts) parts() []part {
 }
 
 func (d *drafts) commit(ctx context.Context) error {
+	// Small files go several at once, which hides a bucket's round trips. A large one needs the memory to itself.
+	const atOnce, small = 4, 1 << 20
+	group, committing := errgroup.WithContext(ctx)
+	if group.SetLimit(atOnce); slices.ContainsFunc(d.done, func(w *written) bool { return w.Size > small }) {
+		group.SetLimit(1)
+	}
 	for _, w := range d.done {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := w.stored.Commit(ctx); err != nil {
-			return err
-		}
+		group.Go(func() error {
+			if err := context.Cause(committing); err != nil {
+				return err
+			}
+			return w.stored.Commit(committing)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	if d.gathers && len(d.done) > 0 {
 		return d.hold.(store.Swapper).Swap(ctx, d.nextFolder(), d.folder)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"gocloud.dev/blob"
+
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 )
@@ -132,18 +134,19 @@ func (s *stream) Read(p []byte) (n int, err error) {
 func (s *stream) request() (io.ReadCloser, error) {
 	c := s.content
 	file := c.file(c.object)
-	body, err := c.get(c.ctx, c.object, s.at, s.end-s.at)
-	switch {
-	case isOutdated(err) || statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
+	body, err := c.blobs.NewRangeReader(c.ctx, c.object.key, s.at, s.end-s.at, &blob.ReaderOptions{BeforeRead: asStored})
+	if isMissing(err) || statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 		return nil, store.Changed(file.Path)
-	case err != nil:
+	} else if err != nil {
 		return nil, c.explain(c.ctx, "read", c.object.key, err)
-	case body.version != c.object.version: // not every server heeds the condition
+	}
+	switch served := detailsOf(body.As); {
+	case served.version != c.object.version:
 		err = store.Changed(file.Path)
-	case body.encoding == "gzip" && !file.Compressed():
+	case served.encoding == "gzip" && !file.Compressed():
 		err = fault.Refuse("%s is stored with Content-Encoding: gzip, which its name does not say", file.Path).Fix("Rename it, so that it ends in .gz.")
-	case body.length >= 0 && body.length != s.end-s.at:
-		err = fault.Fail("the server answered with %d bytes of %s, and not with the %d from offset %d", body.length, file.Path, s.end-s.at, s.at).
+	case served.length > 0 && served.length != s.end-s.at:
+		err = fault.Fail("the server answered with %d bytes of %s, and not with the %d from offset %d", served.length, file.Path, s.end-s.at, s.at).
 			Fix("Check that it, and any proxy before it, serves ranges and leaves content as it is.")
 	default:
 		return body, nil

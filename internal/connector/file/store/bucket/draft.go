@@ -1,168 +1,97 @@
 package bucket
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"sync"
 
 	"github.com/intact-el/intact/internal/connector/file/store"
-	"github.com/intact-el/intact/internal/fault"
 )
 
-const (
-	// smallBytes is the largest file that waits in memory, to be stored by a single request.
-	smallBytes = 1 << 20
-	maxParts   = 10_000
-)
-
-// partBytes doubles every thousand parts, so that the most parts that S3 takes hold 7.8 TiB.
-func partBytes(part int) int64 { return 8 << 20 << ((part - 1) / 1000) }
-
-// draft sends a file in parts as it is written. Each waits in TMPDIR, so that many drafts take no more memory than one.
-type draft struct {
-	*hold
-	key    string
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-
-	// part is being filled, and has size bytes.
-	part *store.Scratch
-	size int64
-	// small is all of a closed draft that has no upload.
-	small []byte
-
-	upload upload
-	// own starts the keys that upload keeps.
-	own      string
-	parts    int
-	senders  sync.WaitGroup
-	mu       sync.Mutex
-	receipts []string
-	done     bool
+// spool is one temporary file for all of a hold's drafts, since there may be more of those than a process can have open.
+type spool struct {
+	mu     sync.Mutex
+	file   store.Scratch
+	size   int64
+	drafts int
 }
 
-func (h *hold) Create(ctx context.Context, name string) (store.Draft, error) {
-	d := &draft{hold: h, key: h.folder.prefix + name}
-	d.ctx, d.cancel = context.WithCancelCause(ctx)
-	return d, nil
-}
+// extent is a stretch of a spool.
+type extent struct{ offset, size int64 }
 
-func (d *draft) Write(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		if d.part == nil {
-			part, err := store.NewScratch()
-			if err != nil {
-				return n, err
-			}
-			d.part, d.size = &part, 0
+func (s *spool) join() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.drafts == 0 {
+		if s.file, err = store.NewScratch(); err != nil {
+			return err
 		}
-		full := partBytes(d.parts + 1)
-		var more int
-		more, err = d.part.Write(p[n : n+int(min(int64(len(p)-n), full-d.size))])
-		if n, d.size = n+more, d.size+int64(more); err == nil && d.size == full {
-			err = d.send()
-		}
+		s.size = 0
 	}
-	return n, err
-}
-
-// send hands the part to a goroutine, whose error ends the draft's context.
-func (d *draft) send() (err error) {
-	if d.parts == maxParts {
-		return fault.Fail("%s%s is larger than an object can be", d.folder.root, d.key).Fix("Write a folder, with partition_by.")
-	}
-	if d.upload == nil {
-		d.own = fmt.Sprintf("%s%d-", d.aside, d.uploads.Add(1))
-		if d.upload, err = d.folder.begin(d.ctx, d.key, d.own); err != nil {
-			return d.explain(d.ctx, err)
-		}
-	}
-	if d.ctx.Err() != nil || d.sending.Acquire(d.ctx, 1) != nil {
-		return context.Cause(d.ctx)
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.parts, d.receipts = d.parts+1, append(d.receipts, "")
-	part, size, number := d.part, d.size, d.parts
-	d.part = nil
-	d.senders.Go(func() {
-		defer d.sending.Release(1)
-		defer part.Close()
-		var receipt string
-		content, err := newPayload(part, size)
-		if err == nil {
-			receipt, err = d.upload.send(d.ctx, number, content)
-		}
-		if err != nil {
-			d.cancel(d.explain(d.ctx, err))
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.receipts[number-1] = receipt
-	})
+	s.drafts++
 	return nil
 }
 
-func (d *draft) explain(ctx context.Context, err error) error {
-	return d.folder.explain(ctx, "write", d.key, err)
+func (s *spool) leave() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.drafts--; s.drafts == 0 {
+		_ = s.file.Close() // nothing in it is needed
+	}
 }
 
-func (d *draft) Close() (err error) {
-	switch {
-	case d.part == nil:
-	case d.upload == nil && d.size <= smallBytes && d.waiting.TryAcquire(d.size):
-		d.small = make([]byte, d.size)
-		_, err = io.ReadFull(d.part.Reader(), d.small)
-		d.dropPart()
-	default:
-		err = d.send()
-	}
-	if err == nil {
-		d.senders.Wait()
-		err = context.Cause(d.ctx)
-	}
-	return err
+func (s *spool) add(p []byte) (extent, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n, err := s.file.Write(p)
+	s.size += int64(n)
+	return extent{s.size - int64(n), int64(n)}, err
 }
 
-func (d *draft) dropPart() {
-	if d.part != nil {
-		_ = d.part.Close()
-		d.part = nil
-	}
+// draft waits in the spool, and is uploaded by its commit.
+type draft struct {
+	*hold
+	key     string
+	extents []extent
+	ended   sync.Once
 }
+
+func (h *hold) Create(_ context.Context, name string) (store.Draft, error) {
+	if err := h.spool.join(); err != nil {
+		return nil, err
+	}
+	return &draft{hold: h, key: h.folder.prefix + name}, nil
+}
+
+func (d *draft) Write(p []byte) (int, error) {
+	added, err := d.spool.add(p)
+	if last := len(d.extents) - 1; last >= 0 && d.extents[last].offset+d.extents[last].size == added.offset {
+		d.extents[last].size += added.size
+	} else {
+		d.extents = append(d.extents, added)
+	}
+	return int(added.size), err
+}
+
+func (*draft) Close() error { return nil }
+func (d *draft) Abort()     { d.ended.Do(d.spool.leave) }
 
 func (d *draft) Commit(ctx context.Context) error {
-	err := d.lease.check()
-	switch {
-	case err != nil:
-	case d.upload != nil:
-		err = d.upload.complete(ctx, d.receipts)
-	default:
-		var content payload
-		if content, err = newPayload(bytes.NewReader(d.small), int64(len(d.small))); err == nil {
-			_, err = d.folder.put(ctx, d.key, content, condition{})
-		}
+	defer d.Abort()
+	var size int64
+	pieces := []io.Reader{stillHeld{d.lease}}
+	for _, e := range d.extents {
+		pieces, size = append(pieces, io.NewSectionReader(d.spool.file, e.offset, e.size)), size+e.size
 	}
-	if err == nil {
-		d.end() // the hold sweeps up after all its uploads at once
-	}
-	return d.explain(ctx, err)
+	return d.folder.put(ctx, d.key, io.MultiReader(append(pieces, stillHeld{d.lease})...), size)
 }
 
-func (d *draft) Abort() {
-	if !d.done {
-		if d.end(); d.own != "" {
-			d.tidy(d.own)
-		}
-	}
-}
+// stillHeld is empty, and fails an upload that has outlived the lease.
+type stillHeld struct{ *lease }
 
-func (d *draft) end() {
-	d.cancel(nil)
-	d.senders.Wait()
-	d.dropPart()
-	d.waiting.Release(int64(len(d.small)))
-	d.small, d.done = nil, true
+func (s stillHeld) Read([]byte) (int, error) {
+	if err := s.check(); err != nil {
+		return 0, err
+	}
+	return 0, io.EOF
 }

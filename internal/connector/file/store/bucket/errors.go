@@ -11,6 +11,12 @@ import (
 	"strings"
 	"syscall"
 
+	"cloud.google.com/go/storage"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"google.golang.org/api/googleapi"
+
 	"github.com/intact-el/intact/internal/fault"
 )
 
@@ -18,7 +24,7 @@ import (
 type refusal struct {
 	status        int
 	code, message string
-	// region is where S3 says that the bucket is, if it was asked elsewhere.
+	// region is where S3 says that the bucket is.
 	region string
 }
 
@@ -30,20 +36,36 @@ func (r *refusal) Error() string {
 	return text
 }
 
-func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.status
+// refusalIn returns nil unless the server has answered. It leaves out the vendor's text, which repeats the request.
+func refusalIn(err error) *refusal {
+	if own, ok := errors.AsType[*refusal](err); ok {
+		return own
 	}
-	return 0
+	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok {
+		return &refusal{status: answer.StatusCode, code: answer.ErrorCode}
+	}
+	if answer, ok := errors.AsType[*googleapi.Error](err); ok {
+		return &refusal{status: answer.Code, message: answer.Message}
+	}
+	if errors.Is(err, storage.ErrObjectNotExist) || errors.Is(err, storage.ErrBucketNotExist) {
+		return &refusal{status: http.StatusNotFound}
+	}
+	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok {
+		return nil
+	}
+	r := &refusal{status: answer.HTTPStatusCode(), region: answer.Response.Header.Get("x-amz-bucket-region")}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		r.code, r.message = api.ErrorCode(), api.ErrorMessage()
+	} else if r.status < http.StatusMultipleChoices {
+		return nil
+	}
+	return r
 }
+
+func statusOf(err error) int { return cmp.Or(refusalIn(err), &refusal{}).status }
 
 func isMissing(err error) bool { return statusOf(err) == http.StatusNotFound }
-
-// isOutdated reports whether a request's condition did not hold.
-func isOutdated(err error) bool {
-	status := statusOf(err)
-	return status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound
-}
 
 func isBusy(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
@@ -73,13 +95,13 @@ func (b *bucket) explain(ctx context.Context, verb, key string, err error) error
 	if cause, ok := errors.AsType[*net.OpError](err); ok && cause.Op == "dial" {
 		return fail("the server cannot be reached", cause).Fix("Check the network, and the options endpoint and region.")
 	}
-	r, ok := errors.AsType[*refusal](err)
+	r := refusalIn(err)
 	switch {
-	case !ok && isCut(err):
+	case r == nil && isCut(err):
 		return fail("the connection was lost", err).Fix("Run again.").Transient()
-	case !ok:
+	case r == nil:
 		return fail("the request failed", err)
-	case r.region != "":
+	case r.region != "" && r.region != b.region && r.status <= http.StatusBadRequest:
 		return fail("the bucket is in another region", r).Fix("Add region=%s to the address.", r.region)
 	case r.status == http.StatusNotFound && (verb == "list" || r.code == "NoSuchBucket" || r.code == "ContainerNotFound"):
 		return fail("there is no such bucket", r).Fix("Check its name. intact creates no bucket.")

@@ -20,7 +20,7 @@ func Destination(ctx context.Context, config connector.Config) (store.Destinatio
 		prefix += "/"
 	}
 	// Only a listing tells a missing bucket from a missing object.
-	if err := b.listAll(ctx, prefix+"."+connector.OwnPrefix, func(object) error { return errEnough }); err != nil {
+	if err := b.list(ctx, prefix+"."+connector.OwnPrefix, func(object) error { return errEnough }); err != nil {
 		return store.Destination{}, errors.Join(err, b.Close())
 	}
 	return store.Destination{Folder: &folder{b, prefix, usualLease}, Name: name}, nil
@@ -47,7 +47,7 @@ func (f *folder) Find(ctx context.Context, name string) (*store.File, error) {
 
 func (f *folder) Below(ctx context.Context, folder string) (map[string]store.File, error) {
 	files := map[string]store.File{}
-	return files, f.listAll(ctx, f.prefix+strings.TrimPrefix(folder+"/", "/"), func(o object) error {
+	return files, f.list(ctx, f.prefix+strings.TrimPrefix(folder+"/", "/"), func(o object) error {
 		files[strings.TrimPrefix(o.key, f.prefix)] = f.file(o)
 		return nil
 	})

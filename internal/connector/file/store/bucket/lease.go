@@ -3,11 +3,14 @@ package bucket
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,60 +25,58 @@ type leaseTerms struct{ renewal, reliance, expiry time.Duration }
 
 var usualLease = leaseTerms{10 * time.Second, 35 * time.Second, 50 * time.Second}
 
-const claimVersion = 1
-
-// claim is the content of a lock object.
-type claim struct {
-	Version int    `json:"version"`
-	Host    string `json:"host"`
-	Token   string `json:"token"`
-	// Renewals makes each write differ, and with it the ETag.
-	Renewals int `json:"renewals"`
+// lease is an empty object that is written again and again. A run writes its own and then lists all, so of
+// two at least one sees the other. That takes only a consistent listing, which more servers have than conditional writes.
+type lease struct {
+	*bucket
+	terms       leaseTerms
+	prefix, key string
+	// renewed is when the last write that succeeded was sent.
+	renewed atomic.Pointer[time.Time]
+	release func()
 }
 
-// witness is a local file that the holder keeps locked, by which a run on the same machine knows at once that it has died.
-func (c claim) witness() string {
-	return filepath.Join(os.TempDir(), fmt.Sprintf("intact-hold-%x.lock", xxh3.HashString128(c.Token).Bytes()))
+// witness is a local file that the holder of a key keeps locked, by which a run on the same machine knows at once that it has died.
+func witness(key string) string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("intact-hold-%x.lock", xxh3.HashString128(key).Bytes()))
 }
 
-func (c claim) hasDied(ctx context.Context) bool {
-	if _, err := os.Stat(c.witness()); err != nil {
+func hasDied(ctx context.Context, key string) bool {
+	if _, err := os.Stat(witness(key)); err != nil {
 		return false
 	}
-	release, err := lockfile.Take(ctx, c.witness())
+	release, err := lockfile.Take(ctx, witness(key))
 	if err == nil {
 		release()
 	}
 	return err == nil
 }
 
-// lease is a lock object, which changes only by conditional writes.
-type lease struct {
-	*bucket
-	terms   leaseTerms
-	key     string
-	claim   claim
-	version string
-	// renewed is when the last write that succeeded was sent, and nil once another run has the lock.
-	renewed atomic.Pointer[time.Time]
-}
+var errRival = errors.New("another run has a lease")
 
-var errTaken = errors.New("another run has taken it")
-
-// take returns a function that ends the lease. What names the target in messages.
-func (l *lease) take(ctx context.Context, what string, lost func(error)) (release func(), err error) {
-	host, _ := os.Hostname() // it is only for messages
-	l.claim = claim{Version: claimVersion, Host: host, Token: rand.Text()}
-	unlock, err := lockfile.Take(ctx, l.claim.witness())
+// take starts the lease. What names the target in messages.
+func (l *lease) take(ctx context.Context, what string, lost func(error)) error {
+	l.key = l.prefix + rand.Text()
+	unlock, err := lockfile.Take(ctx, witness(l.key))
 	if err != nil {
-		return nil, fault.Fail("writing a temporary file: %w", err).Fix("Set TMPDIR to a folder that this user may write in.")
-	}
-	if err := l.acquire(ctx, what); err != nil {
-		unlock()
-		return nil, err
+		return fault.Fail("writing a temporary file: %w", err).Fix("Set TMPDIR to a folder that this user may write in.")
 	}
 	// An interrupted run still has to clean up under its lease.
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	lasting := context.WithoutCancel(ctx)
+	// Two runs that start together may both give way.
+	for try := 1; ; try++ {
+		if err = l.claim(ctx); err == nil {
+			break
+		}
+		if l.withdraw(lasting); try == 3 || !errors.Is(err, errRival) {
+			if unlock(); errors.Is(err, errRival) {
+				return fault.New(fault.Held, "another run is writing %s", what).Fix("Wait for it to end, or stop it. The hold of a run that has died ends within a minute.")
+			}
+			return err
+		}
+		time.Sleep(mathrand.N(300 * time.Millisecond))
+	}
+	life, end := context.WithCancel(lasting)
 	ended := make(chan struct{})
 	go func() {
 		err := l.keep(life)
@@ -83,74 +84,62 @@ func (l *lease) take(ctx context.Context, what string, lost func(error)) (releas
 			lost(err)
 		}
 	}()
-	return func() {
+	l.release = sync.OnceFunc(func() {
 		end()
 		<-ended
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.terms.renewal)
-		defer cancel()
-		if l.check() == nil {
-			_ = l.remove(ctx, l.key) // or else it expires
-		}
+		l.withdraw(lasting)
 		unlock()
-	}, nil
+	})
+	return nil
 }
 
-func (l *lease) acquire(ctx context.Context, what string) error {
-	held := func(where string) error {
-		return fault.New(fault.Held, "another run%s is writing %s", where, what).Fix("Wait for it to end, or stop it. The hold of a run that has died ends within a minute.")
+// claim writes the lease, and removes those of runs that are gone.
+func (l *lease) claim(ctx context.Context) error {
+	if err := l.write(ctx); err != nil {
+		return err
 	}
-	o, other, err := l.read(ctx)
-	switch {
-	case isMissing(err):
-		err = l.write(ctx, condition{absent: true})
-	case err != nil:
-	case time.Since(o.modified)+l.web.lead() > l.terms.expiry || other.Version == claimVersion && other.hasDied(ctx):
-		err = l.write(ctx, condition{version: o.version})
-	default:
-		return held(fmt.Sprintf(", on %q,", other.Host))
+	var all []object
+	err := l.list(ctx, l.prefix, func(o object) error {
+		all = append(all, o)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, errTaken) || isOutdated(err) {
-		return held("")
+	own := slices.IndexFunc(all, func(o object) bool { return o.key == l.key })
+	if own < 0 {
+		return fault.Fail("%s does not list an object that was just written, so it cannot keep two runs apart", l.root).Fix("Use a server whose listings are consistent.")
 	}
-	return l.explain(ctx, "write", l.key, err)
+	for i, other := range all {
+		if i == own {
+			continue
+		}
+		if all[own].modified.Sub(other.modified) <= l.terms.expiry && !hasDied(ctx, other.key) {
+			return errRival
+		}
+		if err := l.remove(ctx, other.key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// read takes a lock object that it cannot parse for someone else's.
-func (l *lease) read(ctx context.Context) (o object, c claim, err error) {
-	if o, err = l.stat(ctx, l.key); err != nil {
-		return o, c, err
-	}
-	text, err := readSmall(ctx, l.service, o)
-	_ = json.Unmarshal(text, &c)
-	return o, c, err
-}
-
-func (l *lease) write(ctx context.Context, only condition) error {
-	l.claim.Renewals++
-	text, _ := json.Marshal(l.claim) // it is plain data
+func (l *lease) write(ctx context.Context) error {
 	sent := time.Now()
-	version, err := l.put(ctx, l.key, textPayload(string(text)), only)
-	if isOutdated(err) { // perhaps by a write of our own, whose reply was lost
-		o, now, unread := l.read(ctx)
-		if unread != nil && !isOutdated(unread) {
-			return unread
-		}
-		if now.Token != l.claim.Token {
-			return errTaken
-		}
-		if now != l.claim {
-			return l.write(ctx, condition{version: o.version})
-		}
-		version, err = o.version, nil
-	}
+	err := l.put(ctx, l.key, http.NoBody, 0)
 	if err == nil {
-		l.version = version
 		l.renewed.Store(&sent)
 	}
 	return err
 }
 
-// keep renews the lease until ctx ends, or returns why it could not.
+func (l *lease) withdraw(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, l.terms.renewal)
+	defer cancel()
+	_ = l.remove(ctx, l.key) // or else it expires
+}
+
+// keep renews the lease until ctx ends, or returns why it could not. One that has lapsed is not taken up again.
 func (l *lease) keep(ctx context.Context) error {
 	for {
 		select {
@@ -158,26 +147,20 @@ func (l *lease) keep(ctx context.Context) error {
 			return nil
 		case <-time.After(l.terms.renewal):
 		}
-		// A write that was given up might land after the lock has been removed.
-		attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.terms.renewal)
-		err := l.write(attempt, condition{version: l.version})
-		if cancel(); errors.Is(err, errTaken) {
-			l.renewed.Store(nil)
-		}
 		if err := l.check(); err != nil {
 			return err
 		}
+		// A write that was given up might land after the lease has been removed.
+		attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.terms.renewal)
+		_ = l.write(attempt) // check says when too many have failed
+		cancel()
 	}
 }
 
-// check fails once another run may have the lock. It looks at the wall clock too, which goes on while a machine sleeps.
+// check fails once another run may have the target. It looks at the wall clock too, which goes on while a machine sleeps.
 func (l *lease) check() error {
-	renewed := l.renewed.Load()
-	if renewed == nil {
-		return fault.Fail("%s%s is no longer this run's: %w", l.root, l.key, errTaken).Transient()
-	}
-	if max(time.Since(*renewed), time.Since(renewed.Round(0))) > l.terms.reliance {
-		return fault.Fail("%s%s could not be renewed for %s", l.root, l.key, l.terms.reliance).Transient()
+	if renewed := l.renewed.Load(); max(time.Since(*renewed), time.Since(renewed.Round(0))) > l.terms.reliance {
+		return fault.Fail("the lease %s%s could not be renewed for %s", l.root, l.key, l.terms.reliance).Transient()
 	}
 	return nil
 }

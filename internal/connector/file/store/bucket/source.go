@@ -81,7 +81,7 @@ func (s *source) List(ctx context.Context) (files []store.File, _ error) {
 		return []store.File{s.file(*s.only)}, nil
 	}
 	literal := s.pattern[:strings.IndexAny(s.pattern+"*", wildcards+`\`)]
-	err := s.listAll(ctx, s.folder+literal, func(o object) error {
+	err := s.list(ctx, s.folder+literal, func(o object) error {
 		if name := strings.TrimPrefix(o.key, s.folder); doublestar.MatchUnvalidated(s.pattern, name) && !store.IsClutter(name, s.pattern) {
 			files = append(files, s.file(o))
 		}
@@ -92,7 +92,7 @@ func (s *source) List(ctx context.Context) (files []store.File, _ error) {
 		return nil, err
 	case len(files) > 0:
 		slices.SortFunc(files, func(a, b store.File) int { return strings.Compare(a.Path, b.Path) })
-		return files, nil
+		return store.ReadAhead(files), nil
 	case s.denied != nil:
 		return nil, s.denied
 	case name != "" && !strings.ContainsAny(s.address, wildcards):
@@ -101,10 +101,9 @@ func (s *source) List(ctx context.Context) (files []store.File, _ error) {
 	return nil, store.NoMatch(s.root + s.address)
 }
 
-// file gives an object's time by our clock, so that min_age does not depend on that being right.
 func (b *bucket) file(o object) store.File {
 	return store.File{
-		Path: b.root + o.key, Size: o.size, Modified: o.modified.Add(-b.web.lead()), Version: o.version,
+		Path: b.root + o.key, Size: o.size, Modified: o.modified, Version: o.version,
 		Open: func(ctx context.Context) (store.Content, error) { return &content{bucket: b, ctx: ctx, object: o}, nil },
 	}
 }

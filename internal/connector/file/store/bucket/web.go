@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -14,13 +13,10 @@ import (
 const longestSilence = 2 * time.Minute
 
 // web is the HTTP that all services share.
-type web struct {
-	transport *http.Transport
-	ahead     atomic.Int64
-}
+type web struct{ *http.Transport }
 
 func newWeb(config connector.Config) *web {
-	return &web{transport: &http.Transport{
+	return &web{&http.Transport{
 		Proxy: http.ProxyFromEnvironment,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := config.Dial(ctx, network, address)
@@ -37,19 +33,7 @@ func newWeb(config connector.Config) *web {
 }
 
 // Do follows no redirect, which would take credentials elsewhere.
-func (w *web) Do(request *http.Request) (*http.Response, error) {
-	response, err := w.transport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		w.ahead.Store(int64(time.Until(date)))
-	}
-	return response, nil
-}
-
-// lead is how far the clock that stamps objects is ahead of ours, to the second.
-func (w *web) lead() time.Duration { return time.Duration(w.ahead.Load()).Truncate(time.Second) }
+func (w *web) Do(request *http.Request) (*http.Response, error) { return w.RoundTrip(request) }
 
 type watchedConn struct{ net.Conn }
 
