@@ -15,7 +15,7 @@ import (
 	"github.com/intact-el/intact/internal/testbed"
 )
 
-var formats = []string{"csv", "tsv.zst", "jsonl.gz", "json", "sesam", "xlsx"}
+var formats = []string{"csv", "tsv.zst", "jsonl.gz", "json", "sesam", "xlsx", "parquet", "arrow"}
 
 // boundaries makes a table with every boundary value of a system, and returns its columns' types by name.
 func boundaries(t *testing.T, db *testbed.DB) map[string]string {
@@ -90,6 +90,7 @@ func TestBoundaryValuesReadBackEqualOrAreRefused(t *testing.T) {
 // refusable matches the types that have values which a format cannot hold.
 var refusable = map[string]string{
 	"csv": "^$", "tsv": "^$", "xlsx": "^$",
+	"parquet": "numeric|date|timestamp", "arrow": "numeric|date|time", // NaN, infinity and 24:00:00
 	"jsonl": "numeric|real|double|json", "json": "numeric|real|double|json", "sesam": "numeric|real|double|date|timestamp",
 }
 
@@ -202,4 +203,21 @@ func TestJSONRefusesWhatItHasNoWordFor(t *testing.T) {
 	expect(t, read(t, path), `{"id":7,"ratio":"NaN","doc":null,"at":null}
 {"id":8,"ratio":"1","doc":{"a":1e999},"at":"2023-12-31T22:00:00.000000Z"}
 `)
+}
+
+func TestDuckDBReadsParquetWithItsTypes(t *testing.T) {
+	t.Parallel()
+	db, dir := testbed.Postgres(t), t.TempDir()
+	db.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, flag boolean, small smallint, big bigint, ratio real, total numeric(5,2), wide numeric(38,6),
+			note text, data bytea, day date, wall timestamp, instant timestamptz, doc jsonb);
+		INSERT INTO t VALUES (0, true, -32768, 9223372036854775807, 0.1, -999.99, -12345678901234567890123456789012.345678,
+			'漢🙂', '\x00ff', '0001-01-01', '2024-03-10 02:30:00.000001', '1955-06-01 12:00+02', '{"a": 1.10}');
+		INSERT INTO t (id, note) SELECT n, CASE WHEN n % 3 > 0 THEN repeat(md5(n::text), 5) END FROM generate_series(1, 150000) n`)
+	load(t, db.URL, dir+"/t.parquet", "--workers", "3")
+	expect(t, duck(t, dir, `SELECT string_agg(column_type, ' ') FROM (DESCRIBE 'DIR/t.parquet')`),
+		"INTEGER BOOLEAN SMALLINT BIGINT FLOAT DECIMAL(5,2) DECIMAL(38,6) VARCHAR BLOB DATE TIMESTAMP TIMESTAMP WITH TIME ZONE JSON")
+	expect(t, duck(t, dir, `SET TimeZone = 'America/New_York'; FROM 'DIR/t.parquet' WHERE id = 0`),
+		`0|true|-32768|9223372036854775807|0.1|-999.99|-12345678901234567890123456789012.345678|漢🙂|\x00\xFF|0001-01-01|2024-03-10 02:30:00.000001|1955-06-01 06:00:00-04|{"a": 1.10}`)
+	expect(t, duck(t, dir, `SELECT count(DISTINCT id), count(*) FILTER (note IS NOT DISTINCT FROM if(id % 3 > 0, repeat(md5(id::text), 5), NULL)),
+		(SELECT num_row_groups > 1 FROM parquet_file_metadata('DIR/t.parquet')) FROM 'DIR/t.parquet' WHERE id > 0`), "150000|150000|true")
 }

@@ -98,7 +98,7 @@ func (b *bucket) list(ctx context.Context, prefix string, each func(object) erro
 
 // put stores an object whole, or leaves the one that was there.
 func (b *bucket) put(ctx context.Context, key string, content io.Reader, size int64) error {
-	const leastPart, mostParts = 8 << 20, 9_000
+	const leastPart, mostParts = 5 << 20, 9_000
 	writing, abandon := context.WithCancel(ctx)
 	defer abandon()
 	w, err := b.blobs.NewWriter(writing, key, &blob.WriterOptions{

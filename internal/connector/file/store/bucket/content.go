@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"gocloud.dev/blob"
-
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 )
@@ -134,7 +132,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 func (s *stream) request() (io.ReadCloser, error) {
 	c := s.content
 	file := c.file(c.object)
-	body, err := c.blobs.NewRangeReader(c.ctx, c.object.key, s.at, s.end-s.at, &blob.ReaderOptions{BeforeRead: asStored})
+	body, err := c.blobs.NewRangeReader(c.ctx, c.object.key, s.at, s.end-s.at, nil)
 	if isMissing(err) || statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 		return nil, store.Changed(file.Path)
 	} else if err != nil {

@@ -34,7 +34,7 @@ func openGCS(ctx context.Context, b *bucket, o *options) (*blob.Bucket, error) {
 		lasting := context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Timeout: longestSilence})
 		transport = &oauth2.Transport{Base: b.web, Source: lazyTokens(sync.OnceValues(func() (oauth2.TokenSource, error) { return googleTokens(lasting, file, token) }))}
 	}
-	settings := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutAuthentication(), storage.WithJSONReads()}
+	settings := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: asStored{transport}}), option.WithoutAuthentication(), storage.WithJSONReads()}
 	if b.server = strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), "/storage/v1"); b.server != "" {
 		settings = append(settings, option.WithEndpoint(b.server+"/storage/v1/"))
 	}
@@ -81,9 +81,12 @@ func googleTokens(ctx context.Context, file, token string) (oauth2.TokenSource, 
 }
 
 // asStored asks for the bytes that Google would otherwise unpack, if their Content-Encoding is gzip.
-func asStored(as func(any) bool) error {
-	if handle := new(*storage.ObjectHandle); as(&handle) {
-		*handle = (*handle).ReadCompressed(true)
+type asStored struct{ http.RoundTripper }
+
+func (t asStored) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("alt") == "media" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Accept-Encoding", "gzip")
 	}
-	return nil
+	return t.RoundTripper.RoundTrip(request)
 }
