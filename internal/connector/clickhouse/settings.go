@@ -61,7 +61,7 @@ var (
 
 	sinkTuning = settings{
 		// Parts of this size are written while the next rows arrive, and need few merges.
-		"min_insert_block_size_rows": "250000", "min_insert_block_size_bytes": "134217728",
+		"min_insert_block_size_rows": "400000", "min_insert_block_size_bytes": "134217728",
 		"max_partitions_per_insert_block": "0", "max_execution_time": "0", "max_table_size_to_drop": "0",
 		// Where a table allows it, a delete writes a patch of only its rows, and no mask of a whole part.
 		"lightweight_delete_mode": "lightweight_update",

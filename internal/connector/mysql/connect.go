@@ -98,6 +98,7 @@ func (d *dialer) logIn(ctx context.Context, encrypted bool) (*conn, error) {
 	if err != nil {
 		return nil, fault.Fail("cannot reach %s: %w", d.address, err).Fix("Check the host and port, and that the server is running.")
 	}
+	socket = connector.Paced(socket)
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	login := socket
 	if !encrypted && !d.isLocal() {

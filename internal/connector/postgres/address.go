@@ -81,7 +81,7 @@ func parseAddress(config connector.Config) (*pgconn.Config, map[string]string, e
 		if err != nil {
 			return nil, err
 		}
-		return dialed{conn, dialedAddress{network, address}}, nil
+		return dialed{connector.Paced(conn), dialedAddress{network, address}}, nil
 	}
 	return login, stated, nil
 }

@@ -69,7 +69,7 @@ func open(ctx context.Context, config connector.Config, connections int) (*serve
 		return nil, err
 	}
 	login.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{Reader: r}, socketBuffer), w)
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, socketBuffer), w)
 	}
 	s := &server{login: login, stated: stated, catalog: make(chan struct{}, catalogReaders)}
 	s.pool, err = puddle.NewPool(&puddle.Config[*session]{
@@ -203,24 +203,4 @@ func (s *server) short(name connector.TableName) connector.TableName {
 
 func (s *server) table(name connector.TableName) string { return syntax.Table(s.qualified(name)) }
 
-const (
-	socketBuffer = 256 << 10
-	// serverBuffer is how much of a result the server sends at a time.
-	serverBuffer = 8 << 10
-)
-
-// pacedReader lets a long result gather in the socket. A reader that keeps up
-// would otherwise be woken for each of the server's small writes, at a cost to both.
-type pacedReader struct {
-	io.Reader
-	streaming bool
-}
-
-func (r *pacedReader) Read(p []byte) (int, error) {
-	if r.streaming {
-		time.Sleep(500 * time.Microsecond)
-	}
-	n, err := r.Reader.Read(p)
-	r.streaming = n >= serverBuffer && n < min(len(p), socketBuffer/4)
-	return n, err
-}
+const socketBuffer = 256 << 10
