@@ -27,6 +27,7 @@ type bench struct {
 	runs   int
 	routes []string
 	tools  []string
+	merges bool
 	// intact is the path of the program.
 	intact string
 }
@@ -63,6 +64,7 @@ func parseFlags() (*bench, error) {
 	}
 	rows := flag.Int("rows", 0, "rows in the table (default: the shape's own count)")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each tool on each route; 0 only seeds")
+	flag.BoolVar(&b.merges, "merges", false, "time merges of changed rows into orders, in place of copies")
 	flag.StringVar(&b.intact, "intact", cmp.Or(os.Getenv("INTACT_TEST_BINARY"), filepath.Join("bin", "intact")), "the program to measure")
 	flag.Func("routes", "a list such as mysql-clickhouse,csv-postgres (default: all)", choose(&b.routes, allRoutes))
 	flag.Func("tools", "a list from intact,native,ingestr,verify (default: the first three, ingestr if it is on PATH)", choose(&b.tools, append(allTools, verifyTool)))
@@ -103,18 +105,24 @@ func (b *bench) run() error {
 	fmt.Fprintf(&report, "%s: %d rows of %d columns, medians of %d runs on %d cores\n\n%s",
 		b.shape.name, b.shape.rows, len(b.shape.columns), b.runs, runtime.NumCPU(), reportHeader)
 	var failures []error
+	runRoute := b.runCopies
+	if b.merges {
+		runRoute = b.runMerges
+	}
 	for _, route := range b.routes {
-		results, err := b.runRoute(ctx, route)
+		sections, err := runRoute(ctx, route)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", route, err))
 		}
 		if ctx.Err() != nil {
 			break
 		}
-		report.WriteString(reportRows(route, results))
-		for _, r := range results {
-			if r.tool == "intact" && r.fault != "" {
-				failures = append(failures, fmt.Errorf("%s: intact: %s", route, r.fault))
+		for _, s := range sections {
+			report.WriteString(reportRows(s.name, s.results))
+			for _, r := range s.results {
+				if r.tool == "intact" && r.fault != "" {
+					failures = append(failures, fmt.Errorf("%s: intact: %s", s.name, r.fault))
+				}
 			}
 		}
 	}
@@ -124,7 +132,7 @@ func (b *bench) run() error {
 	return errors.Join(failures...)
 }
 
-func (b *bench) runRoute(ctx context.Context, route string) ([]*result, error) {
+func (b *bench) runCopies(ctx context.Context, route string) ([]section, error) {
 	var results []*result
 	for _, name := range b.tools {
 		if b.copier(name, route) != nil {
@@ -153,7 +161,7 @@ func (b *bench) runRoute(ctx context.Context, route string) ([]*result, error) {
 			}
 		}
 	}
-	return results, nil
+	return []section{{route, results}}, nil
 }
 
 // runOnce times one copy and checks it, recording both in r.

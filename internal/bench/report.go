@@ -20,6 +20,12 @@ type result struct {
 	fault string
 }
 
+// A section holds the results that are compared with each other.
+type section struct {
+	name    string
+	results []*result
+}
+
 // reportRows renders a route's results as rows under reportHeader.
 func reportRows(route string, results []*result) string {
 	wall := func(u usage) time.Duration { return u.wall }

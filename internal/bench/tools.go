@@ -64,6 +64,10 @@ func (b *bench) runIntact(ctx context.Context, from source, to client.Database) 
 }
 
 func runIngestr(ctx context.Context, from source, to client.Database) (usage, error) {
+	return measure(ingestr(ctx, from, to))
+}
+
+func ingestr(ctx context.Context, from source, to client.Database) *exec.Cmd {
 	address, sourceTable := from.address, qualified(from.db)
 	if format := formatOf(address); isFile(format) {
 		address, sourceTable = format+"://"+address, table
@@ -81,7 +85,7 @@ func runIngestr(ctx context.Context, from source, to client.Database) (usage, er
 	}
 	cmd := exec.CommandContext(ctx, "ingestr", args...)
 	cmd.Env = append(os.Environ(), "INGESTR_DISABLE_TELEMETRY=true")
-	return measure(cmd)
+	return cmd
 }
 
 func qualified(db client.Database) string {

@@ -88,7 +88,9 @@ func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
 
 func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []string, act action) error {
 	// The program's own pages count toward the budget too.
-	debug.SetMemoryLimit(int64(cmp.Or(m.Memory, engine.DefaultMemory)) * 3 / 4)
+	const programBytes = 52 << 20
+	budget := int64(cmp.Or(m.Memory, engine.DefaultMemory))
+	debug.SetMemoryLimit(max(budget-programBytes, budget/2))
 	ctx, cancel := engine.WithTimeout(ctx, m.Timeout)
 	defer cancel()
 	session, err := engine.Open(ctx, a.drivers, m)

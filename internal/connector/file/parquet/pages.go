@@ -113,7 +113,7 @@ func (p *pages) read() (file.Page, error) {
 // resize makes a buffer n bytes long, without keeping its content. The result has no spare capacity.
 func resize(buffer *[]byte, n int) []byte {
 	if cap(*buffer) < n {
-		*buffer = make([]byte, n+n/8)
+		*buffer = make([]byte, n+n/32)
 	}
 	return (*buffer)[:n:n]
 }

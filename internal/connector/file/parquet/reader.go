@@ -128,7 +128,7 @@ func (r *reader) Read(group int, fields []int, take func(int64, []columnar.Value
 // start points a leaf at its chunk of a row group. The more leaves are read together, the smaller their buffers.
 func (r *reader) start(l *leaf, group, together int) error {
 	const (
-		allBuffers, leastBuffer, mostBuffer = 4 << 20, 4 << 10, 1 << 20
+		allBuffers, leastBuffer, mostBuffer = 1 << 20, 4 << 10, 256 << 10
 		allEntries, leastEntries, maxRun    = 128 << 10, 16, 1024
 		// parquet-mr before 1.2.9 left a dictionary's header out of the chunk's size.
 		missingHeader = 100

@@ -22,7 +22,7 @@ import (
 
 const (
 	// A row group ends once its encoder holds groupBytes, or its values have groupValueBytes, which readers must then hold.
-	groupBytes      = 8 << 20
+	groupBytes      = 6 << 20
 	groupValueBytes = 128 << 20
 	pageBytes       = 128 << 10
 	// Text with more distinct bytes than dictionaryBytes in a group is left to the codec.
