@@ -21,6 +21,7 @@ const (
 	// A reader is worth its login for this many rows, or this many bytes.
 	rowsPerReader  = 5000
 	bytesPerReader = 4 << 20
+	fewRows        = 200_000
 	// partsPerReader lets a fast reader take over from a slow one.
 	partsPerReader = 2
 
@@ -60,6 +61,9 @@ func (s source) Snapshot(ctx context.Context, read connector.Read) (connector.Sn
 func (s *snapshot) open(ctx context.Context) error {
 	table := s.read.Table
 	wanted := min(int64(s.read.Readers), max(table.Rows/rowsPerReader, table.Bytes/bytesPerReader))
+	if wanted > 1 && table.Serial == "" && s.read.Where != "" && s.selectsFew(ctx) {
+		wanted = 1
+	}
 	switch {
 	case wanted > 1 && table.Serial == "":
 		if err := s.startTogether(ctx, int(wanted)); err != nil {
@@ -82,6 +86,17 @@ func (s *snapshot) open(ctx context.Context) error {
 		}
 		return s.checkColumns(first)
 	})
+}
+
+// selectsFew reports whether an index leads to rows that are read sooner than they are shared out, as those of an increment are.
+func (s *snapshot) selectsFew(ctx context.Context) bool {
+	var rows int64
+	first := s.sessions[0]
+	err := first.during(ctx, func() (err error) {
+		rows, err = first.estimateRows(syntax.From(s.read.Selection), s.read.Where)
+		return err
+	})
+	return err == nil && rows < min(fewRows, s.read.Table.Rows/10) // the read meets any error again
 }
 
 // isTable is false for a view or query, which has no estimate.
