@@ -83,7 +83,9 @@ func (b *bench) fileIntoPostgres(ctx context.Context, from source, to client.Dat
 }
 
 func (s shape) duckColumns() string {
-	return "columns = {" + s.eachColumn(func(c column) string { return c.name + ": " + quote(strings.Replace(c.kind.postgres, "jsonb", "json", 1)) }) + "}"
+	return "columns = {" + s.eachColumn(func(c column) string {
+		return c.name + ": " + quote(strings.Replace(c.kind.postgres, "jsonb", "json", 1))
+	}) + "}"
 }
 
 func duckdb(ctx context.Context, sql string) *exec.Cmd {

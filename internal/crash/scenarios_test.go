@@ -92,7 +92,7 @@ func (s scenario) isFor(system string) bool { return s.only == nil || slices.Con
 
 // isAtomic reports whether the target must at all times hold the old rows or the new.
 func (s scenario) isAtomic(system string) bool {
-	return !s.chunked && !(s.stepwise && system == "clickhouse")
+	return !s.chunked && (!s.stepwise || system != "clickhouse")
 }
 
 // after returns what the target holds once some generations have been loaded in turn.

@@ -81,7 +81,7 @@ func (l *load) start(ctx context.Context) error {
 	l.progress = &Progress{Table: l.Job.Label(), Estimate: l.source.Rows}
 	l.observer.Started(l.progress)
 	ctx, stopTimer := WithTimeout(ctx, l.Job.Timeout)
-	context.AfterFunc(l.run.ended, stopTimer)
+	context.AfterFunc(l.ended, stopTimer)
 	return l.retry(ctx, "the table", func(again bool) error {
 		err := l.guarded(func() error { return l.attempt(ctx) })
 		if again && fault.ClassOf(err) == fault.Held { // the server may not have noticed yet that the last hold is dead

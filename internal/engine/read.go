@@ -82,7 +82,7 @@ func (r *partReader) read(ctx context.Context, part int, retry retrier) error {
 			final = r.stream.Flush()
 		}
 		if r.laneErr != nil || !repeatable.Repeats(part) {
-			return nil
+			return nil //nolint:nilerr // it ends the tries, and final has the error
 		}
 		return final
 	})

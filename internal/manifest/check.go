@@ -56,7 +56,7 @@ func (c *checker) check(node *yaml.Node, t reflect.Type, key string, lines Lines
 			c.lines[node.Content[0]] = lines
 		}
 	}
-	_, isText := reflect.New(t).Interface().(encoding.TextUnmarshaler)
+	_, isText := reflect.TypeAssert[encoding.TextUnmarshaler](reflect.New(t))
 	switch {
 	case node.ShortTag() == "!!null" && (t != reflect.TypeFor[UnfitPolicy]() || node.Value == ""):
 		return nil

@@ -75,10 +75,10 @@ func (d Dialect) TopUp(op connector.TopUp) Change {
 		held.Where = connector.Among{Rows: op.Rows, Key: connector.Columns{*op.Near}}
 	}
 	const heldPrint, heldCopies = connector.OwnPrefix + "held", connector.OwnPrefix + "copies"
-	columns, print := d.Names(op.Load.Columns.Names()), d.Print("", op.Same)
+	columns, hash := d.Names(op.Load.Columns.Names()), d.Print("", op.Same)
 	staged := fmt.Sprintf("SELECT %s, %s, row_number() OVER (PARTITION BY %[2]s) AS %s FROM (SELECT %[1]s, %[4]s AS %[2]s%[5]s) AS %[6]s",
-		columns, fingerprint, place, print, d.FromStaged(op.Rows), sifted)
-	counted := fmt.Sprintf("SELECT %s AS %s, count(*) AS %s%s GROUP BY %[2]s", print, heldPrint, heldCopies, d.FromTarget(held))
+		columns, fingerprint, place, hash, d.FromStaged(op.Rows), sifted)
+	counted := fmt.Sprintf("SELECT %s AS %s, count(*) AS %s%s GROUP BY %[2]s", hash, heldPrint, heldCopies, d.FromTarget(held))
 	return d.insert(op.Load, fmt.Sprintf(" FROM (%s) AS %s LEFT JOIN (%s) AS %s ON %s = %s WHERE %s > coalesce(%s, 0)",
 		staged, sifted, counted, Partner, heldPrint, fingerprint, place, heldCopies))
 }

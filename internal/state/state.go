@@ -17,10 +17,10 @@ import (
 // Version is the format of the records that this program writes.
 const Version = 1
 
-const (
-	targetKind connector.RecordKind = "target"
-	currentKey                      = "current"
-)
+const targetKind connector.RecordKind = "target"
+
+// currentKey is that of a target's only record of its kind.
+const currentKey = "current"
 
 // ErrDamaged is a record that cannot be read.
 var ErrDamaged = errors.New("damaged")

@@ -127,10 +127,10 @@ func (s *sink) upsert(op connector.Upsert) ([]step, error) {
 
 // outdated selects the target's rows that an upsert overwrites. It tests only their keys, so that a delete reads no other column.
 func (s *sink) outdated(op connector.Upsert) string {
-	const print, cursor = connector.OwnPrefix + "print", connector.OwnPrefix + "cursor"
+	const hash, cursor = connector.OwnPrefix + "print", connector.OwnPrefix + "cursor"
 	d := s.sql()
 	key, aliases := aliasedKey(d, op.Key)
-	selected, differs := key+", "+d.Print("", op.Compared)+" AS "+print, "old."+print+" != new."+print
+	selected, differs := key+", "+d.Print("", op.Compared)+" AS "+hash, "old."+hash+" != new."+hash
 	if op.OnlyNewer != nil {
 		selected += ", " + syntax.Name(op.OnlyNewer.Name) + " AS " + cursor
 		differs += " AND " + sqlgen.Newer("new."+cursor, "old."+cursor, op.OrTied)

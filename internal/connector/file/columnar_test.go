@@ -103,7 +103,9 @@ func parquetOf(t testing.TB, column schema.Node, fill func(pqfile.ColumnChunkWri
 	for i := 0; i < len(metadata); i += 2 {
 		check(t, w.AppendKeyValueMetadata(metadata[i], metadata[i+1]))
 	}
-	chunk, err := w.AppendRowGroup().NextColumn()
+	group, err := w.AppendRowGroupChecked()
+	check(t, err)
+	chunk, err := group.NextColumn()
 	check(t, err)
 	_, err = fill(chunk)
 	check(t, err)

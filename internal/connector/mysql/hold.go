@@ -57,7 +57,7 @@ func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(err
 		}()
 		select {
 		case <-ctx.Done():
-			go func() { <-done; release() }()
+			go func() { <-done; release() }() //nolint:errcheck // nobody waits for the outcome
 			return nil, ctx.Err()
 		case err := <-done:
 			if err != nil {

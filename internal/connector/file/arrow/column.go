@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -67,7 +68,7 @@ func (c *column) values(a arrow.Array) columnar.Values {
 // fixed returns the bytes of some values of one width.
 func fixed(a arrow.Array, row, rows, width int) []byte {
 	data, start := a.Data().Buffers()[1].Bytes(), (a.Data().Offset()+row)*width
-	return data[:len(data):len(data)][start : start+rows*width]
+	return slices.Clip(data)[start : start+rows*width]
 }
 
 func plain(t types.Type) column {

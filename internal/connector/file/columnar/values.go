@@ -51,7 +51,8 @@ func AppendInterval(v *vector.Vector, months, days, nanoseconds int64) {
 			text = text[:len(text)-1]
 		}
 	}
-	v.Data = append(text, 'S')
+	text = append(text, 'S')
+	v.Data = text
 	v.EndValue()
 }
 

@@ -80,9 +80,13 @@ func (l *leaf) start(encodings []pq.Encoding) {
 	if l.column.PhysicalType() == pq.Types.FixedLenByteArray && slices.Contains(encodings, pq.Encodings.DeltaByteArray) {
 		l.reader = newPrefixedReader(l.column, l.pages)
 	} else {
-		l.reader = file.NewColumnReader(l.column, l.pages, memory.DefaultAllocator, nil)
+		l.reader = newColumnReader(l.column, l.pages)
 	}
 	l.entry, l.entries = 0, 0
+}
+
+func newColumnReader(column *schema.Column, from file.PageReader) file.ColumnChunkReader {
+	return file.NewColumnReader(column, from, memory.DefaultAllocator, nil) //nolint:staticcheck // no other takes pages of our own
 }
 
 // more reports whether the chunk has another entry, and makes it the present one.

@@ -23,7 +23,7 @@ type prefixedReader struct {
 
 func newPrefixedReader(column *schema.Column, from *pages) file.ColumnChunkReader {
 	varying := schema.NewColumn(schema.NewByteArrayNode(column.Name(), pq.Repetitions.Required, -1), column.MaxDefinitionLevel(), column.MaxRepetitionLevel())
-	reader := file.NewColumnReader(varying, &prefixedPages{pages: from, length: column.TypeLength()}, memory.DefaultAllocator, nil)
+	reader := newColumnReader(varying, &prefixedPages{pages: from, length: column.TypeLength()})
 	return &prefixedReader{ByteArrayColumnChunkReader: reader.(*file.ByteArrayColumnChunkReader), length: column.TypeLength()}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"encoding/json/jsontext"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/intact-el/intact/internal/connector"
