@@ -43,7 +43,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	_, ops := PutQuarantine(table, target.Published.At, rows)
 	var again strings.Builder
-	for _, op := range append(ops, target.Put(table), runs[0].Put(table)) {
+	for _, op := range append(ops, runs[0].Put(table), target.Put(table)) {
 		r := op.(connector.Put).Record
 		again.WriteString(string(r.Kind) + "|" + r.Key + "|" + r.Body + "\n")
 	}
