@@ -39,6 +39,8 @@ type Selection struct {
 	// Declared holds a contract's types by column. A source that infers types reads
 	// these columns as declared, and marks what does not parse as types.Stray.
 	Declared map[string]types.Type
+	// Spellings are those of the columns in earlier loads.
+	Spellings map[string]infer.Spelling
 	// Thorough asks a source that infers types to look at every value, not at a sample.
 	Thorough bool
 	// Lenient asks it to pass over malformed records, and to tell Read.Reject of them.

@@ -3,6 +3,7 @@ package connector
 import (
 	"slices"
 
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
 )
 
@@ -33,6 +34,8 @@ type Column struct {
 
 	// Inferred is set where the type comes from samples, not from metadata.
 	Inferred bool
+	// Spelling is set where the values are parsed from text.
+	Spelling infer.Spelling
 	// Generated columns are computed by the server: they can be read, but not written.
 	Generated bool
 	// HasDefault is set where the server fills the column when an insert leaves it out.

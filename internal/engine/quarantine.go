@@ -100,23 +100,39 @@ func (s *slice) quarantineAfter(ctx context.Context) ([]state.Quarantined, bool,
 	if c.ReadsAll() || s.Replaying {
 		return s.aside, len(s.aside) > 0 || c.Last != nil && c.Last.Quarantine != "", nil
 	}
-	if len(s.aside) == 0 {
+	selection := c.Replaces(s.part)
+	if len(s.aside) == 0 && (selection == "" || c.Result.Quarantine == "") {
 		return nil, false, nil
 	}
 	rows, err := state.LoadQuarantine(ctx, s.Sink, s.Target, &c.Result)
-	held, before, bytes := map[string]int{}, len(rows), 0
-	for _, row := range rows {
-		held[row.Digest()]++
-		bytes += row.Size()
-	}
+	unmatched, differs := map[string]int{}, false
 	for _, row := range s.aside {
-		if digest := row.Digest(); held[digest] > 0 && c.Rereads() {
-			held[digest]--
-		} else {
-			rows, bytes = append(rows, row), bytes+row.Size()
+		unmatched[row.Digest()]++
+	}
+	for i, row := range rows {
+		digest := row.Digest()
+		again := unmatched[digest] > 0 && c.Rereads()
+		if again {
+			unmatched[digest]--
+		}
+		// The row is kept all the same, since a where such as day = current_date selects other rows each time.
+		if selection != "" && (again || row.Selection == selection) {
+			rows[i].Selection, rows[i].Superseded = selection, !again
+			differs = differs || row.Selection != selection || row.Superseded == again
 		}
 	}
-	return rows, len(rows) > before, cmp.Or(err, s.checkQuarantine(len(rows), bytes))
+	for _, row := range s.aside {
+		if digest := row.Digest(); unmatched[digest] > 0 {
+			unmatched[digest]--
+			row.Selection = selection
+			rows, differs = append(rows, row), true
+		}
+	}
+	bytes := 0
+	for _, row := range rows {
+		bytes += row.Size()
+	}
+	return rows, differs, cmp.Or(err, s.checkQuarantine(len(rows), bytes))
 }
 
 // planReplay turns a table's course into a replay of its quarantine.
@@ -130,7 +146,7 @@ func (s *Session) planReplay(ctx context.Context, t *Table) (err error) {
 }
 
 // replay is a table's quarantine as a snapshot. A row that cannot be read as the source's types now are
-// stays aside, and so does a malformed record, which has no values.
+// stays aside, and so do a superseded one and a malformed record, which has no values.
 type replay struct {
 	slice   *slice
 	columns connector.Columns
@@ -147,7 +163,7 @@ func (r *replay) Read(_ context.Context, _ int, out *vector.Stream) error {
 	}
 	one := vector.NewBatch(r.columns.Types())
 	for _, row := range r.slice.quarantined {
-		if one.Reset(); !r.parse(one, row, parsers) {
+		if one.Reset(); row.Superseded || !r.parse(one, row, parsers) {
 			r.slice.keep(row)
 			r.slice.count(1, 0)
 			continue

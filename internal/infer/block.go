@@ -45,6 +45,8 @@ type Block struct {
 	Whole string
 
 	File string
+	// Number is the file's place among those of its table.
+	Number int
 	// Offset orders the blocks of a file, and Size is how much of its text this one stands for.
 	Offset int64
 	Size   int

@@ -78,11 +78,15 @@ func (t *Table) LandingContract(d Decision, lands func(Decision) bool) (string, 
 }
 
 func typeChangeRemedy(d Decision, column connector.Column) string {
+	spelling := ""
+	if d.Source.Type.Kind == types.Text && column.Type.IsExactNumber() {
+		spelling = " (which reads a code such as 0123 as 123)"
+	}
 	return fmt.Sprintf("The choices are:\n"+
-		"  convert values to the target's type, checking each: %s\n"+
+		"  alter the column to %s, or drop the target so that it is made again\n"+
 		"  continue in the column %s: schema_evolution: {on_type_change: new_column}\n"+
-		"  alter the column to %s, or drop the target so that it is made again",
-		flag("type", d.Source.Name, column.Type.String()), VariantPrefix+column.Name, d.landing.Native)
+		"  convert values to the target's type, checking each%s: %s",
+		d.landing.Native, VariantPrefix+column.Name, spelling, flag("type", d.Source.Name, column.Type.String()))
 }
 
 func renameRemedy(column string) string {

@@ -123,6 +123,9 @@ type QuarantinedRow struct {
 // QuarantinedOf describes a stored row.
 func QuarantinedOf(table string, q state.Quarantined) QuarantinedRow {
 	row := QuarantinedRow{Table: table, RunID: q.RunID, At: q.At, Row: q.Row, Column: q.Column, Reason: q.Reason, Values: map[string]*string{}, Record: q.Record}
+	if q.Superseded {
+		row.Reason += "; a later run has replaced its scope without it, so it is not replayed"
+	}
 	for _, value := range q.Values {
 		if row.Values[value.Column] = value.Text; value.Bytes != nil {
 			row.Values[value.Column], row.Hexadecimal = new(hex.EncodeToString(value.Bytes)), append(row.Hexadecimal, value.Column)

@@ -202,3 +202,17 @@ func TestKeysAreComparedAfterAReplay(t *testing.T) {
 		r.sink.has("id FROM t", "2", "3")
 	})
 }
+
+func TestARowThatALaterReplaceLackedIsNotReplayed(t *testing.T) {
+	on(t, everySink, func(r *route) {
+		const replaces = "name: t, strategy: replace, where: at = 1"
+		r.source.do(readings + "INSERT INTO t VALUES (1, 1, NULL, 1), (2, 40002, NULL, 1), (3, 40003, NULL, 1), (4, 40004, NULL, 1)")
+		r.tables(replaces + tight)
+		r.run()
+		r.source.do("DELETE FROM t WHERE id = 2; UPDATE t SET n = 3 WHERE id = 3")
+		r.run()
+		r.tables(replaces + roomy)
+		r.intact("quarantine replay").exits(0)
+		r.sink.has("n FROM t", "1", "3", "40004")
+	})
+}

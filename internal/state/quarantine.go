@@ -29,6 +29,10 @@ type Quarantined struct {
 	Values []Value   `json:"values"`
 	// Record is set in place of Column and Values for a row that could not be cut into fields.
 	Record *Record `json:"record,omitempty"`
+	// Selection is a digest of what was read, where a load replaces all of that.
+	Selection string `json:"selection,omitempty"`
+	// Superseded is set once the same has been read without the row, which may therefore have been changed or deleted.
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 // Record is a malformed record, as its file has it.

@@ -6,6 +6,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/state"
 )
 
 // planReplace replaces the target's rows that a condition selects.
@@ -22,6 +23,14 @@ func (c *Course) planReplace() error {
 
 func (c *Course) replaceScope() {
 	c.change, c.replaced = c.replace, func(s Staged) connector.Condition { return c.scopeOf(s.Slice) }
+}
+
+// Replaces returns a digest of the rows that a slice reads and replaces as a whole, or "" if it does not.
+func (c *Course) Replaces(slice Slice) string {
+	if c.replaced == nil && !c.byPartition || !c.Ranged && c.scopeOf(slice) == nil {
+		return ""
+	}
+	return state.Digest(c.job.Query, c.job.Where, c.job.Scope, slice.Label, c.job.Partition.From, c.job.Partition.To)
 }
 
 // sharing selects the rows that have a value in a column that a staged row has.

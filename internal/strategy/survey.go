@@ -41,7 +41,11 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 	}
 	if c.undecidable {
 		target := connector.Rows{Table: c.Target.Target}
-		if row, err := c.anyRow(ask, all.And(connector.Among{Rows: target, Key: c.key}).And(connector.Not{Condition: c.heldBy(target)})); row != "" || err != nil {
+		rivals := all.And(connector.Among{Rows: target, Key: c.key})
+		if len(c.Target.Changes) == 0 { // or else their values cannot be compared yet
+			rivals = rivals.And(connector.Not{Condition: c.heldBy(target)})
+		}
+		if row, err := c.anyRow(ask, rivals); row != "" || err != nil {
 			return orElse(err, fault.Fail("the target has another version of the row %s, and nothing says which is newer", row).
 				Fix("Name an incremental_column, or export the quarantine, load what should be loaded, and clear it."))
 		}

@@ -19,6 +19,10 @@ const longestCompared = 128
 // Nearest returns the valid name closest to name, or "" if there are none.
 func Nearest(name string, valid []string) string {
 	name = strings.ToLower(name[:min(len(name), longestCompared)])
+	// A word of a longer name, such as merge, is further from it than from most others.
+	if at := slices.IndexFunc(valid, func(candidate string) bool { return len(name) > 3 && strings.HasSuffix(candidate, "_"+name) }); at >= 0 {
+		return valid[at]
+	}
 	nearest, least := "", math.MaxInt
 	for _, candidate := range valid {
 		if distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); distance < least {

@@ -15,6 +15,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/engine"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/report"
@@ -116,7 +117,9 @@ func newResult(t *engine.Table) report.Comparison {
 
 // wholeSource selects every row that the job covers, loaded yet or not, but for files that a run is still to take.
 func wholeSource(t *engine.Table) connector.Selection {
-	return connector.Selection{Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared, Until: t.Selection.After}
+	return connector.Selection{
+		Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared, Lenient: t.Selection.Lenient, Until: t.Selection.After,
+	}
 }
 
 func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Table, lanes int, result *report.Comparison) error {
@@ -135,6 +138,11 @@ func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tab
 	}
 	from := &c.sides[source]
 	from.system, from.Read = v.session.Source, connector.Read{Selection: wholeSource(t), Table: table.Source, Readers: lanes}
+	var malformed sync.Map // a source may be read more than once
+	from.Reject = func(record infer.Malformed) error {
+		malformed.Store(fmt.Sprint(record.Line, record.File), true)
+		return nil
+	}
 	if from.passes, err = sourcePasses(from.system, t.Job.Where, claim); err != nil {
 		return err
 	}
@@ -159,6 +167,9 @@ func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tab
 	}
 	if err := c.run(ctx); err != nil {
 		return err
+	}
+	for range malformed.Range {
+		result.Quarantined++
 	}
 	switch {
 	case c.key == nil && result.Missing > 0 && result.Extra > 0:

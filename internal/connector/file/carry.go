@@ -46,8 +46,12 @@ func (inc *increment) describe(ctx context.Context, stated connector.Selection) 
 
 // carryTypes declares a column's earlier type where the new files, seen alone, would be given another than among all the files.
 func (inc *increment) carryTypes(ctx context.Context, selection connector.Selection) (connector.Selection, error) {
-	declared, open := map[string]types.Type{}, map[string]types.Type{}
+	declared, open, spellings := map[string]types.Type{}, map[string]types.Type{}, map[string]infer.Spelling{}
 	for _, column := range inc.taken.Columns {
+		if column.Spelling != 0 {
+			spellings[column.Name] = column.Spelling
+			selection.Spellings = spellings
+		}
 		switch kind := column.Type.Kind; {
 		case !column.Inferred || selection.Declared[column.Name].Kind != 0:
 		case kind == types.Text || kind == types.JSON: // or else 2.5 beside 1.25 would arrive as the text 2.50
@@ -74,8 +78,10 @@ func (inc *increment) carryTypes(ctx context.Context, selection connector.Select
 		return selection, nil
 	}
 	selection.Declared = maps.Clone(declared)
-	for i, column := range inference.Columns {
-		if was := open[column.Name]; inDoubt(column) && isStill(was, column.Type, inference.Evidence[i]) {
+	for i, evidence := range inference.Evidence {
+		// A column may be in doubt only for what earlier files have shown.
+		column, described := inference.Columns[i], columns.Index(inference.Columns[i].Name)
+		if was := open[column.Name]; (inDoubt(column) || described >= 0 && inDoubt(columns[described])) && isStill(was, column.Type, evidence) {
 			selection.Declared[column.Name] = was
 		}
 	}

@@ -44,7 +44,9 @@ func (d *digests) entry(file store.File) ledger.Entry {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	stamp := cmp.Or(file.Version, fmt.Sprint(file.Modified.UnixNano(), file.Touched))
-	return ledger.Entry{Size: file.Size, Stamp: uint32(xxh3.HashString(stamp)), Digest: d.byPath[file.Path]}
+	return ledger.Entry{
+		Size: file.Size, Stamp: uint32(xxh3.HashString(stamp)), Written: uint32(xxh3.HashString(fmt.Sprint(file.Modified.UnixNano()))), Digest: d.byPath[file.Path],
+	}
 }
 
 // read returns a file's entry with its digest.

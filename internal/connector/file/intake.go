@@ -36,11 +36,17 @@ func (in *intake) key(file store.File) string {
 	return file.Location() + "#" + url.PathEscape(in.part)
 }
 
-// likeness is what a file keeps when it is moved. Content is its digest, or else its stamp, or 0 for any content.
+// likeness is what a file keeps when it is moved or renamed: its name or its time of writing, its size,
+// and its content. That is its digest, or else its stamp, or 0 for any content.
 type likeness struct {
 	name    string
+	written uint32
 	size    int64
 	content uint64
+}
+
+func likenesses(key string, entry ledger.Entry, content uint64) [2]likeness {
+	return [2]likeness{{name: path.Base(key), size: entry.Size, content: content}, {written: entry.Written, size: entry.Size, content: content}}
 }
 
 // known returns the files that have been taken.
@@ -85,8 +91,11 @@ func (in *intake) absent(listed []string) map[likeness]string {
 	absent := map[likeness]string{}
 	for key, entry := range in.taken.Files {
 		if !present[key] {
-			absent[likeness{path.Base(key), entry.Size, 0}] = key
-			absent[likeness{path.Base(key), entry.Size, cmp.Or(entry.Digest, uint64(entry.Stamp))}] = key
+			for _, like := range likenesses(key, entry, cmp.Or(entry.Digest, uint64(entry.Stamp))) {
+				absent[like] = key
+				like.content = 0
+				absent[like] = key
+			}
 		}
 	}
 	return absent
@@ -103,16 +112,25 @@ func (in *intake) isNew(ctx context.Context, key string, file store.File, absent
 		}
 		return in.applyPolicy(ctx, key, file, fault.Refuse("%s has changed since it was loaded", file.Path))
 	}
-	name := path.Base(key)
-	if absent[likeness{name, file.Size, 0}] == "" {
+	for _, twin := range store.OtherCompressions(key) {
+		if _, known := in.taken.Files[twin]; known {
+			return in.applyPolicy(ctx, key, file, fault.Refuse("%s is %s in another compression, and that has been loaded", file.Path, twin))
+		}
+	}
+	now := in.digests.entry(file)
+	find := func(content uint64) string {
+		like := likenesses(key, now, content)
+		return cmp.Or(absent[like[0]], absent[like[1]])
+	}
+	if find(0) == "" {
 		return true, nil
 	}
 	now, err := in.digests.read(ctx, file)
-	other := cmp.Or(absent[likeness{name, file.Size, now.Digest}], absent[likeness{name, file.Size, uint64(now.Stamp)}])
+	other := cmp.Or(find(now.Digest), find(uint64(now.Stamp)))
 	if err != nil || other == "" {
 		return err == nil, err
 	}
-	return in.applyPolicy(ctx, key, file, fault.Refuse("%s has the name and content of %s, which has been loaded", file.Path, other))
+	return in.applyPolicy(ctx, key, file, fault.Refuse("%s seems to be %s, moved or renamed, and that has been loaded", file.Path, other))
 }
 
 // compare reads a file only if its size and stamp leave a doubt.

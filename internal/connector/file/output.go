@@ -64,7 +64,7 @@ func chooseOutput(c *sink.Config) error {
 	switch {
 	case !known:
 		return fault.Refuse("intact writes no format %q%s", name, suggest.Hint(name, all)).
-			Fix("Name one with the file's extension or with --sink-format (format): %s. End a folder's name with a slash.", strings.Join(all, ", "))
+			Fix("Name one with the file's extension or with --sink-format (format): %s. End a folder's name with a slash, and start a database's with sqlite:.", strings.Join(all, ", "))
 	// Either extension is often given to CSV and TSV, and to JSON and JSON Lines, which share a wire.
 	case implies && implied.Names[0] != cmp.Or(out.Within, out.Names[0]) && implied.Dialect.Capabilities().Wire != out.Dialect.Capabilities().Wire,
 		statedCompression != "" && statedCompression != compression && !namesFiles && !c.Stream:

@@ -59,6 +59,10 @@ func (s *source) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.options.Format = strings.ToLower(s.options.Format)
+	if _, extension, compression := store.SplitName("pipe." + s.options.Format); s.isPipe() && compression != "" && !s.files[0].Compressed() {
+		s.options.Format = strings.TrimPrefix(extension, ".")
+		s.files[0].Path += compression
+	}
 	s.format, err = chooseFormat(s.options.Format, s.files)
 	return err
 }

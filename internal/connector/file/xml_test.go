@@ -118,3 +118,8 @@ func BenchmarkXML(b *testing.B) {
 		request{path: "f.xml", consume: discard}.mustLoad(b)
 	}
 }
+
+func TestARecordWithTextAmongItsChildrenKeepsBoth(t *testing.T) {
+	write(t, "m.xml", "<r><e><a>1</a></e><e><a>2</a>note</e></r>")
+	request{path: "m.xml"}.mustGive(t, "a bigint|e string\n1|∅\n2|<a>2</a>note")
+}

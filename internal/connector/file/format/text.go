@@ -97,7 +97,8 @@ func (e Encoding) Invalid(place string) error {
 		name = e.name
 	}
 	return fault.Fail("%s: the text is not %s", place, name).
-		Fix("Name the file's encoding with --encoding (encoding), such as --encoding windows-1252 or --encoding utf-16.")
+		Fix("Name the file's encoding with --encoding (encoding), such as --encoding windows-1252 or --encoding utf-16. " +
+			"If it is compressed, its name must say so, or for a pipe --file-format, as in csv.gz.")
 }
 
 // ReadError is the error for a read that failed at a place.

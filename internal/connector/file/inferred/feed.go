@@ -38,12 +38,13 @@ type feed struct {
 
 	mu      sync.Mutex
 	waiting []store.File
+	opened  int
 	active  []*openFile
 }
 
 type openFile struct {
 	Reader
-	lanes int
+	number, lanes int
 
 	// busy is shared by the calls of Next. An error waits for them, so that the file's first is the one reported.
 	busy     sync.RWMutex
@@ -92,7 +93,7 @@ func (f *feed) drain(ctx context.Context, use func(*infer.Block) error) error {
 				err = nil
 				break
 			}
-			if err == nil {
+			if block.Number = file.number; err == nil {
 				err = use(&block)
 			}
 		}
@@ -112,7 +113,8 @@ func (f *feed) join(ctx context.Context) (*openFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.waiting, f.active = f.waiting[1:], append(f.active, &openFile{Reader: reader})
+		f.waiting, f.active = f.waiting[1:], append(f.active, &openFile{Reader: reader, number: f.opened})
+		f.opened++
 	}
 	if len(f.active) == 0 {
 		return nil, nil

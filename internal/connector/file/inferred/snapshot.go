@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/hive"
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/vector"
@@ -47,9 +48,16 @@ func (s *snapshot) Read(ctx context.Context, _ int, out *vector.Stream) error {
 	if s.outdated {
 		return connector.ErrDescribeAgain
 	}
-	l := lane{survey: s.survey, columns: s.columns, out: out}
-	for _, c := range s.columns {
-		l.parsers = append(l.parsers, s.survey.columns[c.Name].Parser(s.survey.complete))
+	l := lane{
+		survey: s.survey, columns: s.columns, out: out,
+		parsers: make([]*infer.Parser, len(s.columns)), folders: make([]*vector.Vector, len(s.columns)),
+	}
+	for i, c := range s.columns {
+		if at := slices.IndexFunc(s.survey.folders, func(folder hive.Column) bool { return folder.Name == c.Name }); at >= 0 {
+			l.folders[i] = s.survey.folders[at].Values
+		} else {
+			l.parsers[i] = s.survey.columns[c.Name].Parser(s.survey.complete)
+		}
 	}
 	return s.feed.drain(ctx, func(block *infer.Block) error {
 		for i := 0; i < len(block.Malformed) && s.reject != nil; i++ {
@@ -75,7 +83,9 @@ func (s *snapshot) Read(ctx context.Context, _ int, out *vector.Stream) error {
 type lane struct {
 	survey  *survey
 	columns connector.Columns
+	// Each column has a parser, or else a value for each of the files.
 	parsers []*infer.Parser
+	folders []*vector.Vector
 	out     *vector.Stream
 	// indexes says where each column stands among names, or -1.
 	names   []string
@@ -101,7 +111,11 @@ func (l *lane) appendPiece(block *infer.Block, rowBytes int) error {
 	for first := 0; first < block.Rows(); {
 		part := block.Slice(first, min(block.Rows(), first+max(min(l.out.Limits.Rows-l.out.Rows, most), 1)))
 		for i, index := range l.indexes {
-			if index < 0 {
+			if values := l.folders[i]; values != nil {
+				for range part.Rows() {
+					l.out.Columns[i].AppendRow(values, block.Number)
+				}
+			} else if index < 0 {
 				for range part.Rows() {
 					l.out.Columns[i].AppendNull()
 				}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
+	"github.com/intact-el/intact/internal/connector/file/hive"
 	"github.com/intact-el/intact/internal/infer"
-	"github.com/intact-el/intact/internal/types"
 )
 
 const (
@@ -24,6 +24,8 @@ const (
 // survey is what some or all of a table's records show. It does not change once it is made.
 type survey struct {
 	columns map[string]*column
+	// folders are the keys, such as year=2024, that only the names of folders have.
+	folders []hive.Column
 	rows    int64
 	// bytes is the text that was read.
 	bytes    int64
@@ -55,7 +57,7 @@ func (t *Table) sample(ctx context.Context, terms terms) (*survey, error) {
 		if s.bytes >= sampleBytes && len(s.columns) > 0 {
 			return errEnough
 		}
-		return s.observe(block, t.notation, terms.declared)
+		return s.observe(block, t.notation, terms)
 	})
 	if s.complete = err == nil; errors.Is(err, errEnough) {
 		err = nil
@@ -69,7 +71,7 @@ func (t *Table) surveyAll(ctx context.Context, terms terms) (*survey, error) {
 	for i := range shares {
 		shares[i] = &survey{columns: map[string]*column{}}
 		group.Go(func() error {
-			return feed.drain(ctx, func(block *infer.Block) error { return shares[i].observe(block, t.notation, terms.declared) })
+			return feed.drain(ctx, func(block *infer.Block) error { return shares[i].observe(block, t.notation, terms) })
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -82,13 +84,14 @@ func (t *Table) surveyAll(ctx context.Context, terms terms) (*survey, error) {
 	return shares[0], nil
 }
 
-func (s *survey) observe(block *infer.Block, notation infer.Notation, declared map[string]types.Type) error {
+func (s *survey) observe(block *infer.Block, notation infer.Notation, terms terms) error {
 	for index, name := range block.Names {
 		if s.columns[name] == nil {
 			if len(s.columns) == format.MaxColumns {
 				return format.TooWide(block.File)
 			}
-			s.columns[name] = &column{Column: infer.NewColumn(notation, declared[name]), name: name, first: place{block.File, block.Offset, index}}
+			s.columns[name] = &column{Column: infer.NewColumn(notation, terms.declared[name]), name: name, first: place{block.File, block.Offset, index}}
+			s.columns[name].Recall(terms.spellings[name])
 		}
 	}
 	for piece := range block.Pieces() {
@@ -123,7 +126,10 @@ func (s *survey) merge(other *survey) {
 func (s *survey) describe() connector.Columns {
 	var columns connector.Columns
 	for _, c := range slices.SortedFunc(maps.Values(s.columns), func(a, b *column) int { return a.first.compare(b.first) }) {
-		columns = append(columns, connector.Column{Name: c.name, Type: c.Type(), Inferred: !c.Declared()})
+		columns = append(columns, connector.Column{Name: c.name, Type: c.Type(), Inferred: !c.Declared(), Spelling: c.Spelling()})
+	}
+	for _, folder := range s.folders {
+		columns = append(columns, folder.Column)
 	}
 	return columns
 }

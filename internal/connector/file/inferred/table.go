@@ -13,6 +13,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
+	"github.com/intact-el/intact/internal/connector/file/hive"
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/infer"
@@ -100,6 +101,12 @@ func (t *Table) survey(ctx context.Context, terms terms, all bool) (*survey, err
 	if len(s.columns) == 0 {
 		return nil, format.Empty(t.files[0].Path)
 	}
+	if terms.whole == "" {
+		if s.folders, err = hive.Columns(t.files, terms.declared); err != nil {
+			return nil, err
+		}
+		s.folders = slices.DeleteFunc(s.folders, func(c hive.Column) bool { return s.columns[c.Name] != nil })
+	}
 	t.surveys[key] = s
 	return s, nil
 }
@@ -129,7 +136,11 @@ func (t *Table) Infer(ctx context.Context) (connector.Inference, error) {
 	}
 	inference := connector.Inference{Layout: t.layout, Rows: s.rows, Columns: s.describe()}
 	for _, c := range inference.Columns {
-		inference.Evidence = append(inference.Evidence, s.columns[c.Name].Evidence())
+		evidence := infer.Evidence{Values: s.rows, Examples: []infer.Witness{}, Note: "from the names of folders"}
+		if column := s.columns[c.Name]; column != nil {
+			evidence = column.Evidence()
+		}
+		inference.Evidence = append(inference.Evidence, evidence)
 	}
 	return inference, nil
 }

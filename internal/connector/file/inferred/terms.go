@@ -6,13 +6,15 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
 )
 
 // terms are all that a survey depends on, apart from the files.
 type terms struct {
-	declared map[string]types.Type
-	lenient  bool
+	declared  map[string]types.Type
+	spellings map[string]infer.Spelling
+	lenient   bool
 	// whole names the only column where records are kept whole.
 	whole string
 }
@@ -25,7 +27,7 @@ func (t *Table) OfferWhole(name string, as types.Type) {
 }
 
 func (t *Table) terms(selection connector.Selection) (terms, error) {
-	asked := terms{lenient: selection.Lenient}
+	asked := terms{lenient: selection.Lenient, spellings: selection.Spellings}
 	if len(selection.Declared) > 0 {
 		asked.declared = selection.Declared
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // MaxFiles keeps a position under about 12 MB, which every sink stores in one record.
-const MaxFiles = 500_000
+const MaxFiles = 400_000
 
 // Ledger is the position of a source of files.
 type Ledger struct {
@@ -35,6 +35,8 @@ type Entry struct {
 	Size int64
 	// Stamp is a hash of the file's times or version. While it stays, the file is not read to compare its Digest.
 	Stamp uint32
+	// Written is a hash of the time of its last write, which it keeps under another name.
+	Written uint32
 	// Digest is a hash of the stored bytes, or 0 if they were not all read.
 	Digest uint64
 }
@@ -49,6 +51,7 @@ type stored struct {
 	Keys    []string
 	Sizes   []int64
 	Stamps  []uint32
+	Written []uint32
 	Digests []uint64
 	Last    []string
 	// Types spells the types of the columns, which follow as a value of their own: a program that
@@ -69,6 +72,7 @@ func (l Ledger) Position() string {
 	for _, key := range s.Keys {
 		entry := l.Files[key]
 		s.Sizes, s.Stamps, s.Digests = append(s.Sizes, entry.Size), append(s.Stamps, entry.Stamp), append(s.Digests, entry.Digest)
+		s.Written = append(s.Written, entry.Written)
 	}
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.DefaultCompression)
@@ -100,12 +104,12 @@ func Parse(position string) (Ledger, error) {
 	if err == nil {
 		err = decoder.Decode(&s)
 	}
-	if n := len(s.Keys); err != nil || len(s.Sizes) != n || len(s.Stamps) != n || len(s.Digests) != n {
+	if n := len(s.Keys); err != nil || len(s.Sizes) != n || len(s.Stamps) != n || len(s.Written) != n || len(s.Digests) != n {
 		return Ledger{}, fault.Fail("the list of loaded files in %s is damaged", connector.StateTable).Fix("Restore it from a backup. " + remedy)
 	}
 	l := Ledger{Files: make(map[string]Entry, len(s.Keys))}
 	for i, key := range s.Keys {
-		l.Files[key] = Entry{s.Sizes[i], s.Stamps[i], s.Digests[i]}
+		l.Files[key] = Entry{s.Sizes[i], s.Stamps[i], s.Written[i], s.Digests[i]}
 	}
 	var columns connector.Columns
 	if decoder.Decode(&columns) == nil && slices.Equal(s.Types, spell(columns)) {

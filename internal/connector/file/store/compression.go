@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -49,6 +51,17 @@ func SplitName(name string) (stem, format, compression string) {
 	}
 	format = filepath.Ext(stem)
 	return strings.TrimSuffix(stem, format), strings.ToLower(format), compression
+}
+
+// OtherCompressions returns the paths that a file would have if it were compressed otherwise, or not at all.
+func OtherCompressions(path string) (others []string) {
+	_, _, own := SplitName(path)
+	for _, compression := range append(slices.Sorted(maps.Keys(decompressors)), "") {
+		if compression != own {
+			others = append(others, path[:len(path)-len(own)]+compression)
+		}
+	}
+	return others
 }
 
 // Compressed reports whether the file's name says that it is.

@@ -15,7 +15,9 @@ type element struct {
 	attributes, children []*element
 	// text has the markup too where words stand between children, since only that keeps their order.
 	text []byte
-	null bool
+	// inline are such children, which a record has as columns all the same.
+	inline []*element
+	null   bool
 }
 
 func declaresNamespace(a xml.Attr) bool {
@@ -54,7 +56,7 @@ func readElement(d *markup.Decoder, start xml.StartElement) (*element, error) {
 			if len(e.children) > 0 && markup.IsSpace(e.text) {
 				e.text = nil
 			} else if len(e.children) > 0 {
-				e.text, e.children = bytes.Clone(d.Until(d.Start)[inside-d.Offset():]), nil
+				e.text, e.inline, e.children = bytes.Clone(d.Until(d.Start)[inside-d.Offset():]), e.children, nil
 			}
 			e.null = e.null && len(e.text) == 0
 			return e, nil

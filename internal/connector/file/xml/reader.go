@@ -122,6 +122,7 @@ func (r *reader) record(block *infer.Block, start xml.StartElement) error {
 			return err
 		}
 	}
+	e.children = append(e.children, e.inline...)
 	for _, group := range e.groups() {
 		if err := r.set(block, from, group[0].name, false, addElements(block, group)); err != nil {
 			return err
