@@ -340,3 +340,23 @@ func TestCallsThatMakeNoSenseAreRefused(t *testing.T) {
 		equal(r, "tables", r.sink.Tables(r), nil)
 	})
 }
+
+func TestClickHouseMergesByPatchesWhereTheTableAllowsThem(t *testing.T) {
+	on(t, []string{"postgres-clickhouse"}, func(r *route) {
+		const patched = "name: t, strategy: incremental_merge, incremental_column: at, " +
+			"physical_design: {settings: {enable_block_number_column: 1, enable_block_offset_column: 1}}"
+		r.source.do(readings + "INSERT INTO t VALUES (1, 1, NULL, 1), (2, 2, NULL, 1)")
+		r.tables(patched)
+		r.run()
+		r.source.do("UPDATE t SET n = 20, at = 2 WHERE id = 2")
+		r.run()
+		r.sink.has("n FROM t", "1", "20")
+		r.sink.has("count() > 0 FROM system.parts WHERE database = currentDatabase() AND name LIKE 'patch%'", "1")
+
+		// A shadow links the target's parts, and must not bring back what a patch has deleted.
+		r.source.do("UPDATE t SET n = 10, at = 3 WHERE id = 1")
+		r.tables(patched + ", merge_policy: shadow_swap")
+		r.run()
+		r.sink.has("n FROM t", "10", "20")
+	})
+}
