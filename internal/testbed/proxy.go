@@ -162,8 +162,8 @@ func (p *FaultProxy) locked(f func()) {
 	p.changed.Broadcast()
 }
 
-// lastWords is how long a server may go on answering a client that is gone.
-const lastWords = 2 * time.Second
+// lastWords is how long a server may go on answering a client that is gone. It is well within the time that a run waits for a dead one's hold.
+const lastWords = 500 * time.Millisecond
 
 // drop needs the lock held.
 func (p *FaultProxy) drop(l *link) {

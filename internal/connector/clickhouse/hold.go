@@ -24,7 +24,7 @@ const (
 	heartbeat = 10 * time.Second
 	// holdTimeout is the seconds of silence after which the server ends a vanished client's hold.
 	holdTimeout = "45"
-	// holdPatience covers the time that a busy server takes to notice a closed connection.
+	// holdPatience covers the time that a server, or a proxy before it, takes to notice a closed connection.
 	holdPatience = 2 * time.Second
 )
 
