@@ -42,7 +42,7 @@ func (b *bench) runMerges(ctx context.Context, route string) (sections []section
 		sections = append(sections, section{name: route + ", " + c.name})
 	}
 	for _, tool := range b.tools {
-		// ingestr's merge into ClickHouse leaves a key there twice until parts merge, which is another job.
+		// ingestr's merges are timed only into PostgreSQL.
 		if tool != "intact" && (tool != "ingestr" || toSystem != "postgres") {
 			continue
 		}
