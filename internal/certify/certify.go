@@ -4,13 +4,10 @@ package certify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
-	"github.com/intact-el/intact/internal/engine"
-	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 )
@@ -20,7 +17,8 @@ type certifier struct {
 	drivers connector.Registry
 	route   manifest.Manifest
 	// from and to make and drop the scratch tables.
-	from, to connector.SQLSink
+	from     workshop
+	to       connector.Sink
 	evidence *Evidence
 }
 
@@ -30,41 +28,21 @@ func Run(ctx context.Context, drivers connector.Registry, route manifest.Manifes
 	c := &certifier{drivers: drivers, route: route, evidence: &Evidence{At: time.Now().UTC().Truncate(time.Second)}}
 	heading := &c.evidence.Heading
 	var err error
-	if c.from, heading.Source, err = c.connect(ctx, "source", route.Source); err != nil {
+	if c.from, heading.Source, err = c.connectSource(ctx); err != nil {
 		return nil, err
 	}
 	defer c.from.Close()
-	if c.to, heading.Sink, err = c.connect(ctx, "sink", route.Sink); err != nil {
+	if c.to, heading.Sink, err = c.connectSink(ctx); err != nil {
 		return nil, err
 	}
 	defer c.to.Close()
 	heading.Profile = plan.Pair{Source: heading.Source, Sink: heading.Sink}.Profile()
 	heading.SourceVersion, heading.SinkVersion = version(c.from.Diagnose(ctx, nil)), version(c.to.Diagnose(ctx, nil))
-	if err := c.certifyAll(ctx, c.from.Dialect().Inventory()); err != nil {
+	if err := c.certifyAll(ctx, c.from.dialect.Inventory()); err != nil {
 		return nil, err
 	}
 	c.evidence.Passed = c.evidence.Err() == nil
 	return c.evidence, nil
-}
-
-// connect opens either end as a sink, to make and drop tables in it.
-func (c *certifier) connect(ctx context.Context, role string, stated manifest.Endpoint) (_ connector.SQLSink, system string, err error) {
-	endpoint, err := engine.Resolve(c.drivers, &c.route, stated)
-	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", role, err)
-	}
-	if driver := endpoint.Driver; driver.OpenSource != nil && driver.OpenSink != nil {
-		sink, err := endpoint.OpenSink(ctx)
-		if err != nil {
-			return nil, "", fmt.Errorf("%s %s: %w", role, endpoint.Config.Address, err)
-		}
-		if sql, ok := sink.(connector.SQLSink); ok {
-			return sql, driver.System, nil
-		}
-		_ = sink.Close() // it has done nothing
-	}
-	return nil, "", fault.Refuse("certify makes its scratch tables with SQL, which intact cannot send to %s", endpoint.Driver.System).
-		Fix("Give two databases. To check a copy from or to anything else, use verify.")
 }
 
 func version(findings []connector.Finding) string {

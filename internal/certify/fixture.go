@@ -66,12 +66,7 @@ func (c *certifier) newFixture(subjects []subject) *fixture {
 
 // create makes the table, fills in each subject's values, and stores all of them.
 func (f *fixture) create(ctx context.Context) error {
-	dialect := f.from.Dialect()
-	key, err := dialect.Land(types.NewInt(32), true)
-	if err != nil {
-		return err
-	}
-	columns, literals := connector.Columns{{Name: keyColumn, Type: key}}, make([][]string, len(f.subjects))
+	columns, literals := connector.Columns{{Name: keyColumn, Type: f.from.key}}, make([][]string, len(f.subjects))
 	for i, s := range f.subjects {
 		if s.Setup != "" {
 			f.setUp = append(f.setUp, s.Teardown)
@@ -85,9 +80,9 @@ func (f *fixture) create(ctx context.Context) error {
 		for _, sample := range s.Values {
 			s.result.Values = append(s.result.Values, ValueResult{Literal: sample.Literal, Expected: &sample.Text})
 		}
-		if !dialect.Capabilities().NullableInType {
+		if !f.from.nullableInType {
 			s.result.Values = append(s.result.Values, ValueResult{Literal: "NULL"})
-		} else if t, err := dialect.Parse(s.Native); err == nil && t.Nullable {
+		} else if t, err := f.from.dialect.Parse(s.Native); err == nil && t.Nullable {
 			// A column that takes any type may take a bare NULL for a word, or for a zero.
 			s.result.Values = append(s.result.Values, ValueResult{Literal: "CAST(NULL AS " + s.Native + ")"})
 		}
@@ -126,13 +121,21 @@ func (f *fixture) insert(ctx context.Context, firstKey int, rows [][]string) err
 	for i, row := range rows {
 		tuples[i] = "(" + strings.Join(append([]string{fmt.Sprint(firstKey + i)}, row...), ", ") + ")"
 	}
-	return f.from.Exec(ctx, "INSERT INTO "+f.syntax().Table(f.table)+" VALUES "+strings.Join(tuples, ", "))
+	if _, alone := f.from.connection.(connector.Scratch); !alone { // Oracle takes one row in each statement
+		tuples = []string{strings.Join(tuples, ", ")}
+	}
+	for _, values := range tuples {
+		if err := f.from.Exec(ctx, "INSERT INTO "+f.syntax().Table(f.table)+" VALUES "+values); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *fixture) drop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	err := errors.Join(f.to.Apply(ctx, connector.Drop{Table: f.target}), f.from.Apply(ctx, connector.Drop{Table: f.table}))
+	err := errors.Join(f.to.Apply(ctx, connector.Drop{Table: f.target}), f.from.drop(ctx, f.table))
 	if err != nil {
 		return fmt.Errorf("%w, %s in the source or %s in the sink: %w", errLeftBehind, f.table, f.target, err)
 	}
@@ -140,7 +143,7 @@ func (f *fixture) drop(ctx context.Context) error {
 		// A sink of the same system has been given the type too. Dropping it fails
 		// while another certification's table uses it, and then that one drops it.
 		if _ = f.from.Exec(ctx, teardown); f.evidence.Source == f.evidence.Sink {
-			_ = f.to.Exec(ctx, teardown)
+			_ = f.to.(connector.SQLSink).Exec(ctx, teardown)
 		}
 	}
 	return nil

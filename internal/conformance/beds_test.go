@@ -2,12 +2,22 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"encoding/csv"
+	"errors"
+	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"crypto/rand"
+
+	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/oracle"
 	"github.com/intact-el/intact/internal/testbed"
+	"github.com/intact-el/intact/internal/testbed/offline"
 )
 
 // beds gives each connector somewhere to be tested. A system has a line for each server or protocol that it speaks to.
@@ -19,6 +29,38 @@ var beds = []bed{
 	{"clickhouse-http", "clickhouse", clickHouseOverHTTP},
 	{"sqlite", "sqlite", database(testbed.SQLite)},
 	{"csv", "file", csvFolder},
+	{"mssql", "mssql", database(testbed.MSSQL)},
+	{"oracle", "oracle", oracleSchema},
+	{"bigquery", "bigquery", bigQueryDataset},
+}
+
+// ownServers are the systems that the test bed has no server for. Their suites run where a variable names one.
+var ownServers = []string{"mssql", "oracle", "bigquery"}
+
+func ownServer(system string) string {
+	return os.Getenv("INTACT_TEST_" + strings.ToUpper(system) + "_URL")
+}
+
+// oracleSchema is the user's own, which must have no tables.
+func oracleSchema(t *testing.T) place {
+	address := ownServer("oracle")
+	return place{url: address, store: func(rows [][]string) {
+		opened, err := oracle.Driver().OpenSource(t.Context(), offline.Config(t, address))
+		must(t, err)
+		source := opened.(connector.Scratch)
+		t.Cleanup(func() { must(t, errors.Join(source.DropScratch(context.Background(), orders), source.Close())) })
+		must(t, source.Exec(t.Context(), `CREATE TABLE "orders" ("id" NUMBER(9) PRIMARY KEY, "total" NUMBER(9,2), "note" VARCHAR2(99), "placed" DATE)`))
+		must(t, source.Exec(t.Context(), fmt.Sprintf(`INSERT INTO "orders" SELECT level, level + 0.25, RAWTOHEX(STANDARD_HASH(level, 'SHA256')),
+			TIMESTAMP '2024-03-10 02:30:00' FROM dual CONNECT BY level < %d`, len(rows))))
+	}}
+}
+
+// bigQueryDataset is one beside the address's own, and is left behind.
+func bigQueryDataset(t *testing.T) place {
+	address, err := url.Parse(ownServer("bigquery"))
+	must(t, err)
+	address.Path += "_" + strings.ToLower(rand.Text()[:8])
+	return place{url: address.String(), elsewhere: true}
 }
 
 type bed struct {
@@ -36,6 +78,8 @@ type place struct {
 	store func(rows [][]string)
 	// rows, if set, counts the rows of that table. Otherwise the connector's own source does.
 	rows func() int
+	// elsewhere is set where the address's host is not what is connected to.
+	elsewhere bool
 }
 
 func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {

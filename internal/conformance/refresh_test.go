@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -246,6 +247,14 @@ func followsItsSource(r refresh) {
 func oddNamesArriveOrAreRefused(r refresh) {
 	names := []string{"order", `a"b`, "a`b", "a.b", "a'b", `a\b`, "Größe", "x; DROP TABLE y", "a?b $1 {c} %s"}
 	from, quote := testbed.SQLite(r), sqlgen.Standard.Name
+	can := r.driver.SinkDialect.Capabilities()
+	names = slices.DeleteFunc(names, func(name string) bool {
+		refused := can.TableNames.Check != nil && can.TableNames.Check(name) != nil
+		if refused {
+			r.intact(2, "copy", r.from.URL, r.url, "--into", "new"+strings.ReplaceAll(name, ".", "*"))
+		}
+		return refused
+	})
 	var sql strings.Builder
 	var columns, values []string
 	for i, name := range names {
@@ -268,8 +277,8 @@ func oddNamesArriveOrAreRefused(r refresh) {
 	long := strings.Repeat("n", 300)
 	for i, flags := range [][]string{
 		{"--into", long},
-		{"--into", "long_columns", "--rename", "order=" + long + "1", "--rename", "a.b=" + long + "2"},
-		{"--into", "cased_columns", "--rename", "order=id", "--rename", "a.b=ID"},
+		{"--into", "long_columns", "--rename", "order=" + long + "1", "--rename", names[len(names)-1] + "=" + long + "2"},
+		{"--into", "cased_columns", "--rename", "order=id", "--rename", names[len(names)-1] + "=ID"},
 	} {
 		if code, output := r.call(r.Context(), append([]string{"copy", from.URL, r.url, "--table", "odd", "--verify"}, flags...)...); code != 0 && code != int(fault.Refused) {
 			r.Errorf("case %d: exit code %d\n%s", i, code, output)

@@ -39,7 +39,7 @@ func onEveryBed(t *testing.T, hasRole func(connector.Driver) bool, suite func(ri
 	for _, b := range beds {
 		driver, err := builtin.Drivers().ForSystem(b.system)
 		must(t, err)
-		if hasRole(driver) {
+		if hasRole(driver) && (ownServer(b.system) != "" || !slices.Contains(ownServers, b.system)) {
 			t.Run(b.name, func(t *testing.T) {
 				t.Parallel()
 				suite(rig{t, b.open(t), driver})
@@ -69,7 +69,7 @@ func (r rig) needSQL() {
 // server returns the place's URL, and skips the test if it is not on a network.
 func (r rig) server() *url.URL {
 	address, err := url.Parse(r.url)
-	if err != nil || address.Host == "" {
+	if err != nil || address.Host == "" || r.elsewhere {
 		r.Skip("it has no connections")
 	}
 	return address

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"cmp"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -98,6 +99,15 @@ func loginEndedEarly(text string) bool {
 		isEmail := path != "" && !strings.ContainsAny(afterAt, "/:?")
 		return strings.Contains(name, "@") || found && !isLogin && !isEmail
 	})
+}
+
+// IsLoopback reports whether connections to the address never leave this machine.
+func (a Address) IsLoopback() bool {
+	if a.URL == nil || a.Via != "" {
+		return a.Via == ""
+	}
+	ip, err := netip.ParseAddr(a.URL.Hostname())
+	return err == nil && ip.IsLoopback() || strings.EqualFold(a.URL.Hostname(), "localhost")
 }
 
 func (a Address) isWeb() bool { return a.Scheme == "http" || a.Scheme == "https" }

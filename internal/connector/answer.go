@@ -2,17 +2,29 @@ package connector
 
 import "github.com/intact-el/intact/internal/vector"
 
-// OneValue returns, as canonical text, the value that read appends to a stream of one column, or "" if there is none.
-func OneValue(column Column, read func(out *vector.Stream) error) (text string, err error) {
+// Values returns, as canonical text, the values that read appends to a stream of one column.
+func Values(column Column, read func(out *vector.Stream) error) (texts []string, err error) {
+	format := vector.NewFormatter(column.Type)
 	out := vector.NewStream(Columns{column}.Types(), vector.Limits{Rows: 1, Bytes: 1}, func(batch *vector.Batch) error {
-		text = string(vector.NewFormatter(column.Type)(nil, batch.Columns[0], 0))
+		for row := range batch.Rows {
+			texts = append(texts, string(format(nil, batch.Columns[0], row)))
+		}
 		return nil
 	})
 	if err := read(out); err != nil {
-		return "", err
+		return nil, err
 	}
 	err = out.Flush()
-	return text, err
+	return texts, err
+}
+
+// OneValue returns the first of Values, or "" if there is none.
+func OneValue(column Column, read func(out *vector.Stream) error) (string, error) {
+	texts, err := Values(column, read)
+	if len(texts) == 0 {
+		return "", err
+	}
+	return texts[0], err
 }
 
 // OneAnswer returns a value as the answer to Greatest.

@@ -12,6 +12,7 @@ type CursorSource interface {
 	Where(condition Condition) string
 	// Nth returns, as canonical text, the value that follows skip others in the source's
 	// own order of a column, or "" if there is none. NULL is no value.
+	// A row version is spelt as 0x and 16 digits, here and in conditions.
 	Nth(ctx context.Context, selection Selection, column Column, skip int64, descending bool) (string, error)
 	// Activity reports the transactions that are open at the time of the call, or later.
 	Activity(ctx context.Context) (Activity, error)

@@ -24,3 +24,21 @@ func LandBySpelling(d Dialect, system string, t types.Type, spell func(types.Typ
 	landed, err := d.Parse(native)
 	return landed.OrNull(t.Nullable), err
 }
+
+// Sampled returns a specimen from pairs of a literal and its text.
+func Sampled(native string, pairs ...string) Specimen {
+	specimen := Specimen{Native: native}
+	for i := 0; i < len(pairs); i += 2 {
+		specimen.Values = append(specimen.Values, Sample{Literal: pairs[i], Text: pairs[i+1]})
+	}
+	return specimen
+}
+
+// Printed returns a specimen whose values are written as they are read, in the literals that quote makes of them.
+func Printed(quote func(string) string, native string, values ...string) Specimen {
+	specimen := Specimen{Native: native}
+	for _, value := range values {
+		specimen.Values = append(specimen.Values, Sample{Literal: quote(value), Text: value})
+	}
+	return specimen
+}

@@ -33,10 +33,23 @@ type Sink interface {
 // SQLSink is a sink that also runs SQL of the caller's.
 type SQLSink interface {
 	Sink
+	Executor
+}
+
+// Executor runs SQL of the caller's.
+type Executor interface {
 	// Quote returns a name as an identifier.
 	Quote(name string) string
 	// Exec runs one statement.
 	Exec(ctx context.Context, statement string) error
+}
+
+// Scratch is a source with no sink, in which a certification can still make a table.
+type Scratch interface {
+	Source
+	Executor
+	// DropScratch removes a table if it exists.
+	DropScratch(ctx context.Context, name TableName) error
 }
 
 // Target is a table that exists in a sink.

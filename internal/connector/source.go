@@ -101,3 +101,12 @@ var ErrNoColumns = errors.New("is empty, so it names no columns")
 // ErrDescribeAgain is returned by a read that met a value beyond an inferred type.
 // The source's next Describe has the wider types, and the table starts over.
 var ErrDescribeAgain = errors.New("a value does not fit the inferred types")
+
+// OnePart is the snapshot of a source that is read by one statement.
+type OnePart func(ctx context.Context, out *vector.Stream) error
+
+func (OnePart) Parts() int             { return 1 }
+func (OnePart) Readers() (int, string) { return 1, "" }
+func (OnePart) Close() error           { return nil }
+
+func (read OnePart) Read(ctx context.Context, _ int, out *vector.Stream) error { return read(ctx, out) }

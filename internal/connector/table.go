@@ -42,6 +42,8 @@ type Column struct {
 	HasDefault bool
 	// AutoIncrement and AutoUpdated mark columns that grow with each insert, or each change.
 	AutoIncrement, AutoUpdated bool
+	// Settled is set for a cursor whose highest value, as Nth gives it, is below any that can still be committed.
+	Settled bool
 	// Indexed is set for the first column of an index.
 	Indexed bool
 	// LooseEquality is set where distinct values compare equal, as under a case-blind collation.

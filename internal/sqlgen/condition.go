@@ -21,7 +21,8 @@ func (d Dialect) Where(condition connector.Condition) string { return d.test(sco
 
 // OfTarget returns a condition on a target's rows.
 func (d Dialect) OfTarget(table connector.TableName, condition connector.Condition) string {
-	return d.test(scope{table, d.Table(table), true}, condition, true)
+	s, _ := d.scopeOf(table, true)
+	return d.test(s, condition, true)
 }
 
 // test returns SQL that is true where a condition has the wanted outcome, and elsewhere false or NULL.
@@ -152,6 +153,11 @@ func (d Dialect) match(these, those string, key connector.Columns) (tests []stri
 		} else {
 			tests = append(tests, this+" = "+that)
 		}
+		if d.AlsoEqual != nil {
+			if also := d.AlsoEqual(this, that, column); also != "" {
+				tests = append(tests, also)
+			}
+		}
 	}
 	return tests
 }
@@ -171,6 +177,9 @@ func (d Dialect) in(s scope, c connector.Among, wanted bool) string {
 	from, values := d.from(c.Rows, !s.target), d.KeyValues(c.Key)
 	if len(c.Same) > 0 {
 		values = append(values, d.Print("", c.Same))
+	}
+	if d.Tuple != nil {
+		return fmt.Sprintf("%s IN (SELECT %[1]s%s)", d.Tuple(values), from)
 	}
 	tests := []string{fmt.Sprintf("(%s) IN (SELECT %[1]s%s)", list(values), from)}
 	if wanted && s.target && c.Key[0].Type.Nullable { // no index serves what NeverNull returns

@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -29,15 +30,26 @@ type Dialect struct {
 	// Shown, if set, returns a value in a form that people can read.
 	Shown func(value string, column connector.Column) string
 
+	// Page, if set, stands in for LIMIT and OFFSET. A query that skips rows has an ORDER BY.
+	Page func(query string, rows int, skip int64) string
+	// AnyOrder, if set, is what a window must be ordered by where no order matters. NULL is then known to sort lowest.
+	AnyOrder string
+	// Aliased is set where a table's own name cannot qualify its columns, or would hide one of the same name.
+	Aliased bool
+
 	// Fingerprint returns an expression that is never NULL, and equal for two rows only if their values are exactly the same.
 	Fingerprint func(values []string, columns connector.Columns) string
 	// Identical, if set, compares two rows as their fingerprints would, but faster.
 	Identical func(these, those []string, columns connector.Columns) string
 	// EqualOrNull compares the values of a key, and takes NULL for equal to NULL.
 	EqualOrNull func(this, that string) string
+	// AlsoEqual, if set, returns a test that a key must pass too where = is loose, or "".
+	AlsoEqual func(this, that string, column connector.Column) string
 	// NeverNull, if set, has partners found by IN and not by EXISTS. It returns expressions
 	// that are never NULL, and all equal where EqualOrNull would hold.
 	NeverNull func(value string) []string
+	// Tuple, if set, makes one value of several, where IN takes no list of them.
+	Tuple func(values []string) string
 	// DistinctPartners is set where the planner indexes a derived table, but would scan a plain one for each row.
 	DistinctPartners bool
 
@@ -63,6 +75,25 @@ func (d Dialect) Table(name connector.TableName) string {
 		name = d.Qualify(name)
 	}
 	return d.Syntax.Table(name)
+}
+
+// scopeOf returns the rows of a table, and how a FROM clause names them.
+func (d Dialect) scopeOf(table connector.TableName, target bool) (scope, string) {
+	name := d.Table(table)
+	if d.Aliased {
+		return scope{table, sifted, target}, name + " AS " + sifted
+	}
+	return scope{table, name, target}, name
+}
+
+func (d Dialect) page(query string, rows int, skip int64) string {
+	switch {
+	case d.Page != nil:
+		return d.Page(query, rows, skip)
+	case skip > 0:
+		return fmt.Sprintf("%s LIMIT %d OFFSET %d", query, rows, skip)
+	}
+	return fmt.Sprintf("%s LIMIT %d", query, rows)
 }
 
 // Values returns the columns' quoted names, after an alias unless that is empty.

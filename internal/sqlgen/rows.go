@@ -24,10 +24,10 @@ func (d Dialect) FromStaged(rows connector.Rows) string { return d.from(rows, fa
 func (d Dialect) FromTarget(rows connector.Rows) string { return d.from(rows, true) }
 
 func (d Dialect) from(rows connector.Rows, target bool) string {
-	s := scope{rows.Table, d.Table(rows.Table), target}
-	from, tests := s.name, []string(nil)
+	s, from := d.scopeOf(rows.Table, target)
+	var tests []string
 	if latest := rows.Latest; latest != nil {
-		from = fmt.Sprintf("(SELECT %s, row_number() OVER (%s) AS %s FROM %s) AS %s", d.Names(latest.Columns.Names()), d.newestFirst(*latest), place, s.name, sifted)
+		from = fmt.Sprintf("(SELECT %s, row_number() OVER (%s) AS %s FROM %s) AS %s", d.Names(latest.Columns.Names()), d.newestFirst(*latest), place, from, sifted)
 		s.name, tests = sifted, []string{place + " = 1"}
 	}
 	if rows.Where != nil {
@@ -40,12 +40,22 @@ func (d Dialect) from(rows connector.Rows, target bool) string {
 }
 
 func (d Dialect) newestFirst(latest connector.Latest) string {
-	window := "PARTITION BY " + d.Names(latest.Key.Names())
+	key := d.Names(latest.Key.Names())
 	if latest.Cursor == nil {
-		return window
+		return d.unordered(key)
 	}
 	cursor := d.ordered(d.Name(latest.Cursor.Name), *latest.Cursor)
-	return fmt.Sprintf("%s ORDER BY %s IS NULL, %[2]s DESC", window, cursor)
+	if d.AnyOrder == "" {
+		cursor += " IS NULL, " + cursor
+	}
+	return "PARTITION BY " + key + " ORDER BY " + cursor + " DESC"
+}
+
+func (d Dialect) unordered(partition string) string {
+	if d.AnyOrder == "" {
+		return "PARTITION BY " + partition
+	}
+	return "PARTITION BY " + partition + " ORDER BY " + d.AnyOrder
 }
 
 // relation returns rows as something to join, so that a user's condition sees no other table's columns.
@@ -76,9 +86,9 @@ func (d Dialect) TopUp(op connector.TopUp) Change {
 	}
 	const heldPrint, heldCopies = connector.OwnPrefix + "held", connector.OwnPrefix + "copies"
 	columns, hash := d.Names(op.Load.Columns.Names()), d.Print("", op.Same)
-	staged := fmt.Sprintf("SELECT %s, %s, row_number() OVER (PARTITION BY %[2]s) AS %s FROM (SELECT %[1]s, %[4]s AS %[2]s%[5]s) AS %[6]s",
-		columns, fingerprint, place, hash, d.FromStaged(op.Rows), sifted)
-	counted := fmt.Sprintf("SELECT %s AS %s, count(*) AS %s%s GROUP BY %[2]s", hash, heldPrint, heldCopies, d.FromTarget(held))
+	staged := fmt.Sprintf("SELECT %s, %s, row_number() OVER (%[7]s) AS %[3]s FROM (SELECT %[1]s, %[4]s AS %[2]s%[5]s) AS %[6]s",
+		columns, fingerprint, place, hash, d.FromStaged(op.Rows), sifted, d.unordered(fingerprint))
+	counted := fmt.Sprintf("SELECT %[2]s, count(*) AS %[3]s FROM (SELECT %[1]s AS %[2]s%[4]s) AS %[5]s GROUP BY %[2]s", hash, heldPrint, heldCopies, d.FromTarget(held), sifted)
 	return d.insert(op.Load, fmt.Sprintf(" FROM (%s) AS %s LEFT JOIN (%s) AS %s ON %s = %s WHERE %s > coalesce(%s, 0)",
 		staged, sifted, counted, Partner, heldPrint, fingerprint, place, heldCopies))
 }
@@ -105,18 +115,19 @@ func (d Dialect) Upsert(op connector.Upsert, fixed ...string) []Change {
 	if len(compared) == 0 || len(written) == 0 {
 		return []Change{insert}
 	}
-	target, partners := d.Table(op.Load.Target), d.relation(op.Rows, false)
+	s, table := d.scopeOf(op.Load.Target, true)
+	target, partners := s.name, d.relation(op.Rows, false)
 	tests := append(d.match(target, Partner, op.Key), "NOT ("+d.identical(target, Partner, compared)+")")
 	if cursor := op.OnlyNewer; cursor != nil {
 		name := d.Name(cursor.Name)
 		tests = append(tests, Newer(d.ordered(Partner+"."+name, *cursor), d.ordered(target+"."+name, *cursor), op.OrTied))
 	}
 	where := Chain("AND", tests)
-	update := Change{Count: fmt.Sprintf("%s FROM %s, %s AS %s WHERE %s", countRows, target, partners, Partner, where)}
+	update := Change{Count: fmt.Sprintf("%s FROM %s, %s AS %s WHERE %s", countRows, table, partners, Partner, where)}
 	if d.UpdateFrom != nil {
 		update.SQL = d.UpdateFrom(op.Load, op.Key, partners, written, where)
 	} else {
-		update.SQL = fmt.Sprintf("UPDATE %s SET %s FROM %s AS %s WHERE %s", target, d.FromPartner("", written), partners, Partner, where)
+		update.SQL = fmt.Sprintf("UPDATE %s SET %s FROM %s AS %s WHERE %s", table, d.FromPartner("", written), partners, Partner, where)
 	}
 	return []Change{update, insert}
 }
@@ -140,13 +151,15 @@ func (d Dialect) FromPartner(prefix string, columns []string) string {
 
 // Delete returns the statement of a Delete.
 func (d Dialect) Delete(op connector.Delete) Change {
-	from := " FROM " + d.Table(op.Load.Target) + " WHERE " + d.OfTarget(op.Load.Target, op.Where)
+	_, table := d.scopeOf(op.Load.Target, true)
+	from := " FROM " + table + " WHERE " + d.OfTarget(op.Load.Target, op.Where)
 	return Change{"DELETE" + from, countRows + from}
 }
 
 // Update returns the statement of an Update.
 func (d Dialect) Update(op connector.Update) Change {
-	target, where := d.Table(op.Load.Target), " WHERE "+d.OfTarget(op.Load.Target, op.Where)
+	_, target := d.scopeOf(op.Load.Target, true)
+	where := " WHERE " + d.OfTarget(op.Load.Target, op.Where)
 	return Change{"UPDATE " + target + " SET " + d.Assignments(op.Set) + where, countRows + " FROM " + target + where}
 }
 
@@ -180,21 +193,21 @@ func (d Dialect) Changes(op connector.Op) []Change {
 func (d Dialect) Question(question connector.Question) (string, error) {
 	switch q := question.(type) {
 	case connector.AnyRow:
-		return "SELECT " + d.shown(q.Columns) + d.FromStaged(q.Rows) + " LIMIT 1", nil
+		return d.page("SELECT "+d.shown(q.Columns)+d.FromStaged(q.Rows), 1, 0), nil
 	case connector.Repeated:
 		groups := d.Values("", q.Key)
 		if texts := q.Key.Texts(); q.Exactly && len(texts) > 0 {
 			groups = append(groups, d.Print("", texts))
 		}
-		return fmt.Sprintf("SELECT %s%s GROUP BY %s HAVING count(*) > 1 LIMIT 1", d.shown(q.Key), d.FromStaged(q.Rows), list(groups)), nil
+		return d.page(fmt.Sprintf("SELECT %s%s GROUP BY %s HAVING count(*) > 1", d.shown(q.Key), d.FromStaged(q.Rows), list(groups)), 1, 0), nil
 	case connector.Tied:
 		key := d.Names(q.Latest.Key.Names())
 		ranked := fmt.Sprintf("SELECT %s, %s AS %s, rank() OVER (%s) AS %s FROM %s",
 			key, d.Print("", q.Latest.Columns), fingerprint, d.newestFirst(q.Latest), place, d.Table(q.Table))
-		return fmt.Sprintf("SELECT %s FROM (%s) AS %s WHERE %s = 1 GROUP BY %s HAVING count(DISTINCT %s) > 1 LIMIT 1",
-			d.shown(q.Latest.Key), ranked, sifted, place, key, fingerprint), nil
+		return d.page(fmt.Sprintf("SELECT %s FROM (%s) AS %s WHERE %s = 1 GROUP BY %s HAVING count(DISTINCT %s) > 1",
+			d.shown(q.Latest.Key), ranked, sifted, place, key, fingerprint), 1, 0), nil
 	case connector.Custom:
-		return "SELECT * FROM " + d.From(connector.Selection{Query: strings.ReplaceAll(q.SQL, "{staging}", d.Table(q.Staging))}) + " LIMIT 2", nil
+		return d.page("SELECT * FROM "+d.From(connector.Selection{Query: strings.ReplaceAll(q.SQL, "{staging}", d.Table(q.Staging))}), 2, 0), nil
 	}
 	return "", fmt.Errorf("the sink cannot answer %T", question)
 }
@@ -211,13 +224,60 @@ func (d Dialect) shown(columns connector.Columns) string {
 
 // Nth returns the query for an expression in the row that follows skip others, in the order of a column that is not NULL.
 func (d Dialect) Nth(expression string, selection connector.Selection, column connector.Column, skip int64, descending bool) string {
-	if d.Qualify != nil {
-		selection.Table = d.Qualify(selection.Table)
-	}
 	value, direction := d.ordered(d.Name(column.Name), column), ""
 	if descending {
 		direction = " DESC"
 	}
-	return fmt.Sprintf("SELECT %s AS %s FROM %s%s ORDER BY %s%s LIMIT 1 OFFSET %d",
-		expression, connector.OwnPrefix+"value", d.From(selection), Where(selection.Where, value+" IS NOT NULL"), value, direction, skip)
+	query := d.Select(expression+" AS "+d.Name(connector.OwnPrefix+"value"), selection, value+" IS NOT NULL")
+	return d.page(query+" ORDER BY "+value+direction, 1, skip)
 }
+
+// Select returns the query for some expressions in those of a selection's rows that meet a condition, which may be empty.
+func (d Dialect) Select(expressions string, selection connector.Selection, condition string) string {
+	from := d.From(selection)
+	if selection.Query == "" {
+		_, from = d.scopeOf(selection.Table, false)
+	}
+	return "SELECT " + expressions + " FROM " + from + Where(condition, selection.Where)
+}
+
+// Ranges returns conditions that between them hold each row once, given literals in the server's order of a value.
+func Ranges(value string, nullable bool, bounds []string) []string {
+	if len(bounds) == 0 {
+		return []string{""}
+	}
+	parts := []string{value + " < " + bounds[0]}
+	if nullable {
+		parts[0] += " OR " + value + " IS NULL"
+	}
+	for i, bound := range bounds {
+		if parts = append(parts, value+" >= "+bound); i+1 < len(bounds) {
+			parts[i+1] += " AND " + value + " < " + bounds[i+1]
+		}
+	}
+	return parts
+}
+
+// Renumbered returns the rows of an Upsert that would give a row of the target another value in a column.
+func Renumbered(op connector.Upsert, column string) connector.Rows {
+	target, at := connector.Rows{Table: op.Load.Target}, op.Load.Columns.Index(column)
+	return op.Rows.And(connector.Among{Rows: target, Key: op.Key}).
+		And(connector.Not{Condition: connector.Among{Rows: target, Key: op.Key, Same: op.Load.Columns[at : at+1]}})
+}
+
+// FromCascade returns the FROM clause of the rows that a Delete would change through a foreign key, whose definition joins child to parent.
+func (d Dialect) FromCascade(op connector.Delete, key connector.Dependent) string {
+	children := connector.Rows{Table: key.Table}
+	if key.Table == op.Load.Existing.Name {
+		children.Where = connector.Not{Condition: op.Where}
+	}
+	return fmt.Sprintf(" FROM (SELECT *%s) AS parent JOIN (SELECT *%s) AS child ON %s",
+		d.FromTarget(connector.Rows{Table: op.Load.Target, Where: op.Where}), d.FromTarget(children), key.Definition)
+}
+
+// CascadeCause and CascadeRemedy are the error for such rows.
+func CascadeCause(op connector.Delete, key connector.Dependent) string {
+	return fmt.Sprintf("deleting rows of %q would change rows of %q, through the foreign key %q", op.Load.Target.String(), key.Table.String(), key.Name)
+}
+
+const CascadeRemedy = "Copy both tables in one run, use delete_policy: soft_delete, or drop the constraint."

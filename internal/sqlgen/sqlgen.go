@@ -90,8 +90,8 @@ func (s Syntax) From(selection connector.Selection) string {
 	if selection.Query == "" {
 		return s.Table(selection.Table)
 	}
-	// The line break ends a trailing comment in the user's text.
-	return "(" + strings.TrimRight(selection.Query, "; \t\r\n") + "\n) AS " + s.Name("query")
+	// The line break ends a trailing comment in the user's text. Oracle takes no AS.
+	return "(" + strings.TrimRight(selection.Query, "; \t\r\n") + "\n) " + s.Name("query")
 }
 
 // Where returns a WHERE clause, with a leading space, for the conditions that are not empty.

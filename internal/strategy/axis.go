@@ -17,8 +17,11 @@ type axis struct{ types.Type }
 func (a axis) timed() bool { return a.Kind == types.Date || a.Kind == types.Timestamp }
 
 func (a axis) exists() bool {
-	return a.timed() || a.Kind == types.Int || a.Kind == types.Decimal && a.Scale == 0
+	return a.timed() || a.Kind == types.Int || a.Kind == types.Decimal && a.Scale == 0 || a.versions()
 }
+
+// versions reports whether the values are row versions: 8 bytes that only the server makes.
+func (a axis) versions() bool { return a.Kind == types.Bytes && a.Closed && a.Fixed && a.Length == 8 }
 
 // tick is the time between neighbours.
 func (a axis) tick() *big.Int {
@@ -43,6 +46,11 @@ func (a axis) time(n *big.Int) time.Time {
 
 // parse reads a value. A time with no offset is in UTC.
 func (a axis) parse(text string) (*big.Int, error) {
+	if digits, ok := strings.CutPrefix(text, "0x"); ok && a.versions() {
+		if n, err := strconv.ParseUint(digits, 16, 64); err == nil {
+			return new(big.Int).SetUint64(n), nil
+		}
+	}
 	if !a.timed() {
 		if n, ok := new(big.Int).SetString(text, 10); ok {
 			return n, nil
@@ -59,6 +67,9 @@ func (a axis) parse(text string) (*big.Int, error) {
 
 // text returns a value's canonical text.
 func (a axis) text(n *big.Int) string {
+	if a.versions() {
+		return fmt.Sprintf("0x%016X", n)
+	}
 	if !a.timed() {
 		return n.String()
 	}

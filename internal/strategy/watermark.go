@@ -127,6 +127,9 @@ func (c *Course) fellBack(highest string, old *state.Watermark) bool {
 // settle moves From to the last mark that is older than any transaction that can still commit.
 func (c *Course) settle(w *state.Watermark, activity connector.Activity) {
 	a, lookback := axis{c.Cursor.Source.Type}, time.Duration(c.job.Lookback)
+	if c.Cursor.Source.Settled {
+		activity = connector.Activity{Now: activity.Now}
+	}
 	horizon := cmp.Or(activity.Oldest, activity.Now)
 	if activity.Hidden != "" {
 		lookback = cmp.Or(lookback, DefaultLookback)
@@ -195,7 +198,7 @@ func (c *Course) since(from string) connector.Condition {
 
 // LateCommits tells the user how rows that commit late are caught.
 func (c *Course) LateCommits(activity connector.Activity) string {
-	if activity.Hidden == "" {
+	if activity.Hidden == "" || c.Cursor.Source.Settled {
 		return "The watermark is held behind the source's open transactions, so a late commit is not lost."
 	}
 	return fmt.Sprintf("Open transactions cannot be seen (%s), so each run reads again from the watermark of %s ago. A commit later than that is missed: raise lookback if one can be.",

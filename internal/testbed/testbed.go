@@ -51,6 +51,9 @@ func MySQL(t testing.TB) *DB    { t.Helper(); return create(t, client.MySQL) }
 func MariaDB(t testing.TB) *DB  { t.Helper(); return create(t, client.MariaDB) }
 func Postgres(t testing.TB) *DB { t.Helper(); return create(t, client.Postgres) }
 
+// MSSQL returns a database on a server of the user's own.
+func MSSQL(t testing.TB) *DB { t.Helper(); return create(t, client.MSSQL) }
+
 // ClickHouse returns a database on a server whose time zone is America/New_York.
 func ClickHouse(t testing.TB) *DB {
 	t.Helper()

@@ -86,7 +86,7 @@ func intoText(from, to Type) Fit {
 	fit := Fit{Guard: Guard{
 		Special:    text.Special &^ to.Writable(),
 		Length:     exceedsLength(text, to),
-		Repertoire: text.Repertoire < to.Repertoire,
+		Repertoire: text.Repertoire < to.Repertoire || to.CodePage != 0 && to.CodePage != text.CodePage && text.Repertoire != ASCII,
 		Labels:     to.Labels != nil && !subset(text.Labels, to.Labels),
 		Syntax:     to.XML && !from.XML || to.IP != 0 && to.IP != from.IP,
 	}}

@@ -33,6 +33,9 @@ func (g Guard) Describe(to Type) []string {
 	add(g.Resolution, to.describeResolution)
 	add(g.Length, to.describeLength)
 	add(g.Repertoire, func() string {
+		if to.CodePage != 0 {
+			return fmt.Sprintf("characters outside code page %d", to.CodePage)
+		}
 		return "characters outside " + [...]string{"Unicode", "the Basic Multilingual Plane", "Windows-1252", "ASCII"}[to.Repertoire]
 	})
 	add(g.Labels, func() string { return "text that is not one of its labels" })

@@ -81,6 +81,8 @@ type Type struct {
 	Unit       Unit
 	Fixed      bool
 	Repertoire Repertoire
+	// CodePage, if set, is the Windows code page whose characters, some of the Repertoire's, Text is limited to.
+	CodePage int
 	// Labels, when set, lists every Text value that the column takes.
 	Labels []string
 	// XML marks Text that is an XML document or fragment.

@@ -9,8 +9,6 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
 	"github.com/intact-el/intact/internal/types"
 )
 
@@ -20,10 +18,12 @@ type check struct {
 	guard  types.Guard
 	labels map[string]bool
 	json   jsonCheck
+	// page is nil unless the text is limited to a code page.
+	page func(rune) bool
 }
 
 func newCheck(to types.Type, guard types.Guard) *check {
-	c := &check{to: to, guard: guard}
+	c := &check{to: to, guard: guard, page: inCodePage(to)}
 	c.guard.Null = false
 	switch to.Kind {
 	case types.Text:
@@ -73,7 +73,7 @@ func (c *check) value(text []byte) Misfit {
 		return Misfit(types.TrailingSpace)
 	case guard.Length && !c.lengthFits(text):
 		return badLength
-	case guard.Repertoire && !inRepertoire(text, c.to.Repertoire):
+	case guard.Repertoire && !inRepertoire(text, c.to.Repertoire, c.page):
 		return foreignCharacter
 	case guard.Labels && !c.labels[string(text)]:
 		return unknownLabel
@@ -100,15 +100,12 @@ func (c *check) lengthFits(text []byte) bool {
 	return length == c.to.Length || !c.to.Fixed && length < c.to.Length
 }
 
-func inRepertoire(text []byte, repertoire types.Repertoire) bool {
+func inRepertoire(text []byte, repertoire types.Repertoire, page func(rune) bool) bool {
 	for _, r := range String(text) {
 		if r < utf8.RuneSelf {
 			continue
 		}
-		if repertoire == types.ASCII || r > 0xFFFF {
-			return false
-		}
-		if _, ok := charmap.Windows1252.EncodeRune(r); repertoire == types.Windows1252 && !ok {
+		if repertoire == types.ASCII || r > 0xFFFF || page != nil && !page(r) {
 			return false
 		}
 	}

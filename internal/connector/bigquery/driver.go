@@ -1,4 +1,4 @@
-// Package bigquery knows the types of Google BigQuery.
+// Package bigquery writes to Google BigQuery, and reads it back.
 package bigquery
 
 import "github.com/intact-el/intact/internal/connector"
@@ -7,7 +7,9 @@ const system = "bigquery"
 
 // Driver returns the system's entry in the registry.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{"bigquery"}, SinkDialect: dialect{}}
+	return connector.Driver{
+		System: system, Schemes: []string{"bigquery"}, SourceDialect: dialect{}, SinkDialect: dialect{}, OpenSource: openSource, OpenSink: openSink,
+	}
 }
 
 type dialect struct{}

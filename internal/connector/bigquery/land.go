@@ -1,6 +1,9 @@
 package bigquery
 
 import (
+	"fmt"
+	"regexp"
+
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/types"
 )
@@ -9,8 +12,8 @@ func (dialect) Capabilities() connector.Capabilities {
 	return connector.Capabilities{
 		Wire:        "Parquet load jobs",
 		Schemas:     true,
-		TableNames:  connector.NameRules{MaxLength: 1024, Unit: types.Octets},
-		ColumnNames: connector.NameRules{MaxLength: 300, CaseBlind: true},
+		TableNames:  connector.NameRules{MaxLength: 1024, Unit: types.Octets, Check: checkTableName},
+		ColumnNames: connector.NameRules{MaxLength: 300, CaseBlind: true, Check: checkColumnName},
 		MaxColumns:  10_000,
 		Design:      []string{"partition_by", "cluster_by"},
 	}
@@ -19,6 +22,9 @@ func (dialect) Capabilities() connector.Capabilities {
 func (d dialect) Land(t types.Type, key bool) (types.Type, error) {
 	if key && t.Kind == types.JSON { // JSON values cannot be compared
 		t = t.AsText()
+	}
+	if t.Closed && t.System == system { // which is read as text or JSON, and so written
+		t.Origin = types.Origin{}
 	}
 	return connector.LandBySpelling(d, system, t, spell)
 }
@@ -57,4 +63,26 @@ func spell(t types.Type) string {
 		return "JSON"
 	}
 	return ""
+}
+
+var (
+	notInTableNames  = regexp.MustCompile(`[^\pL\pM\pN\p{Pc}\p{Pd}\p{Zs}]`)
+	notInColumnNames = regexp.MustCompile(`[^\pL\pM\pN\p{Pc}\p{Pd}\s&%=+:'<>#|]`)
+	reservedPrefix   = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(SEQUENCE_NUMBER|TYPE|TIMESTAMP))`)
+)
+
+func checkTableName(name string) error { return checkCharacters(notInTableNames, name) }
+
+func checkColumnName(name string) error {
+	if prefix := reservedPrefix.FindString(name); prefix != "" {
+		return fmt.Errorf("names that start with %s are reserved", prefix)
+	}
+	return checkCharacters(notInColumnNames, name)
+}
+
+func checkCharacters(forbidden *regexp.Regexp, name string) error {
+	if found := forbidden.FindString(name); found != "" {
+		return fmt.Errorf("it has %q", found)
+	}
+	return nil
 }

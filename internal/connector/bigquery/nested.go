@@ -26,7 +26,7 @@ func (n nestedTypes) array(d types.Declaration) (types.Type, error) {
 	return container("ARRAY", element.Native), err
 }
 
-var structField = regexp.MustCompile("(?s)^(\\w+|`[\\pL\\pN_ -]+`)\\s+(.+)$")
+var structField = regexp.MustCompile("(?s)^(\\w+|`[^`]+`)\\s+(.+)$")
 
 func (n nestedTypes) record(d types.Declaration) (types.Type, error) {
 	fields := make([]string, len(d.Args))

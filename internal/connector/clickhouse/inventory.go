@@ -7,22 +7,13 @@ import (
 	"github.com/intact-el/intact/internal/types"
 )
 
-// specimen takes literals and their canonical texts in turn.
-func specimen(native string, pairs ...string) connector.Specimen {
-	s := connector.Specimen{Native: native}
-	for i := 0; i < len(pairs); i += 2 {
-		s.Values = append(s.Values, connector.Sample{Literal: pairs[i], Text: pairs[i+1]})
-	}
-	return s
-}
-
 // spelled returns a specimen whose values the server reads from their canonical text.
 func spelled(native string, texts ...string) connector.Specimen {
 	var pairs []string
 	for _, text := range texts {
 		pairs = append(pairs, "CAST("+syntax.Text(text)+" AS "+native+")", text)
 	}
-	return specimen(native, pairs...)
+	return connector.Sampled(native, pairs...)
 }
 
 // instants returns a specimen of timestamps with scale digits, given as clock times in UTC.
@@ -31,7 +22,7 @@ func instants(native, scale string, clocks ...string) connector.Specimen {
 	for _, clock := range clocks {
 		pairs = append(pairs, "toDateTime64('"+clock+"', "+scale+", 'UTC')", clock+"+00:00")
 	}
-	return specimen(native, pairs...)
+	return connector.Sampled(native, pairs...)
 }
 
 func (d dialect) Inventory() []connector.Specimen {
@@ -51,10 +42,10 @@ func (d dialect) Inventory() []connector.Specimen {
 		firstYear, lastYear = "1900", "2299"
 	}
 	all = append(all,
-		specimen("BFloat16", "1.5", "1.5", "-256", "-256"),
-		specimen("Float32", "toFloat32(16777216)", "16777216", "toFloat32(1.2345678)", "1.2345678",
+		connector.Sampled("BFloat16", "1.5", "1.5", "-256", "-256"),
+		connector.Sampled("Float32", "toFloat32(16777216)", "16777216", "toFloat32(1.2345678)", "1.2345678",
 			"toFloat32(3.4028234663852886e38)", "3.4028235e+38", "nan", "NaN", "-inf", "-Infinity"),
-		specimen("Float64", "toFloat64(1.7976931348623157e308)", "1.7976931348623157e+308", "toFloat64(0.30000000000000004)", "0.30000000000000004",
+		connector.Sampled("Float64", "toFloat64(1.7976931348623157e308)", "1.7976931348623157e+308", "toFloat64(0.30000000000000004)", "0.30000000000000004",
 			"toFloat64(1e-300)", "1e-300", "nan", "NaN", "inf", "Infinity"),
 		spelled("String", "", " padded ", `\N`, "a\tb\nc\rd'e\"f", "🙂 漢字", "a\x00b"),
 		spelled("FixedString(4)", "abcd", "🙂", "a\x00\x00\x00"),
@@ -86,26 +77,26 @@ func vendorSpecimens() []connector.Specimen {
 		polygon, polygonJSON = "[[(0, 0), (1, 0), (0, 1), (0, 0)]]", "[[[0,0],[1,0],[0,1],[0,0]]]"
 	)
 	return []connector.Specimen{
-		specimen("Array(Nullable(UInt64))", "[]", "[]", "[18446744073709551615, NULL]", "[18446744073709551615,null]"),
-		specimen("Array(Array(Float64))", "[[0.30000000000000004, nan], [], [-inf]]", `[[0.30000000000000004,"nan"],[],["-inf"]]`),
-		specimen("Tuple(String, Int8)", `('a/"b', -1)`, `["a/\"b",-1]`),
-		specimen("Tuple(at DateTime, price Decimal(38, 20))", "(1730615400, '0.12345678901234567891')", `{"at":"2024-11-03T06:30:00Z","price":0.12345678901234567891}`),
-		specimen("Map(LowCardinality(String), UInt8)", "map()", "{}", "map('a', 1, 'b', 2)", `{"a":1,"b":2}`),
-		specimen("Variant(String, UInt64)", "18446744073709551615", `{"type":"UInt64","value":18446744073709551615}`, "'x'", `{"type":"String","value":"x"}`),
-		specimen("Dynamic", "-5000000000", `{"type":"Int64","value":-5000000000}`, "'x y'", `{"type":"String","value":"x y"}`),
+		connector.Sampled("Array(Nullable(UInt64))", "[]", "[]", "[18446744073709551615, NULL]", "[18446744073709551615,null]"),
+		connector.Sampled("Array(Array(Float64))", "[[0.30000000000000004, nan], [], [-inf]]", `[[0.30000000000000004,"nan"],[],["-inf"]]`),
+		connector.Sampled("Tuple(String, Int8)", `('a/"b', -1)`, `["a/\"b",-1]`),
+		connector.Sampled("Tuple(at DateTime, price Decimal(38, 20))", "(1730615400, '0.12345678901234567891')", `{"at":"2024-11-03T06:30:00Z","price":0.12345678901234567891}`),
+		connector.Sampled("Map(LowCardinality(String), UInt8)", "map()", "{}", "map('a', 1, 'b', 2)", `{"a":1,"b":2}`),
+		connector.Sampled("Variant(String, UInt64)", "18446744073709551615", `{"type":"UInt64","value":18446744073709551615}`, "'x'", `{"type":"String","value":"x"}`),
+		connector.Sampled("Dynamic", "-5000000000", `{"type":"Int64","value":-5000000000}`, "'x y'", `{"type":"String","value":"x y"}`),
 		spelled("JSON", "{}", `{"a":{"b":9007199254740993},"c":"x"}`),
-		specimen("Point", "(0.1234567890123456, -1e-300)", "[0.1234567890123456,-1e-300]"),
-		specimen("Ring", line, lineJSON),
-		specimen("LineString", line, lineJSON),
-		specimen("MultiLineString", "["+line+"]", "["+lineJSON+"]"),
-		specimen("Polygon", polygon, polygonJSON),
-		specimen("MultiPolygon", "["+polygon+"]", "["+polygonJSON+"]"),
-		specimen("Geometry", "CAST(CAST((1, 2) AS Point) AS Geometry)", `{"type":"Point","value":[1,2]}`),
-		specimen("QBit(Float32, 2)", "[1.5, -2]", "[1.5,-2]"),
-		specimen("AggregateFunction(sum, UInt8)", "initializeAggregation('sumState', toUInt8(7))", "0700000000000000"),
-		specimen("IntervalDay", "toIntervalDay(-3)", "-3"),
+		connector.Sampled("Point", "(0.1234567890123456, -1e-300)", "[0.1234567890123456,-1e-300]"),
+		connector.Sampled("Ring", line, lineJSON),
+		connector.Sampled("LineString", line, lineJSON),
+		connector.Sampled("MultiLineString", "["+line+"]", "["+lineJSON+"]"),
+		connector.Sampled("Polygon", polygon, polygonJSON),
+		connector.Sampled("MultiPolygon", "["+polygon+"]", "["+polygonJSON+"]"),
+		connector.Sampled("Geometry", "CAST(CAST((1, 2) AS Point) AS Geometry)", `{"type":"Point","value":[1,2]}`),
+		connector.Sampled("QBit(Float32, 2)", "[1.5, -2]", "[1.5,-2]"),
+		connector.Sampled("AggregateFunction(sum, UInt8)", "initializeAggregation('sumState', toUInt8(7))", "0700000000000000"),
+		connector.Sampled("IntervalDay", "toIntervalDay(-3)", "-3"),
 		// A table flattens the first into arrays, and cannot have the second.
-		specimen("Nested(id UInt8, name String)"),
-		specimen("Nullable(Nothing)"),
+		connector.Sampled("Nested(id UInt8, name String)"),
+		connector.Sampled("Nullable(Nothing)"),
 	}
 }

@@ -22,12 +22,16 @@ func (dialect) Capabilities() connector.Capabilities {
 }
 
 func (d dialect) Land(t types.Type, key bool) (types.Type, error) {
-	// A rowversion column makes its own values, so a copy of one is plain bytes.
-	if t.System == system && t.Native == "rowversion" {
-		landed, err := d.Parse("binary(8)")
+	if t.System == system {
+		// A rowversion column makes its own values, and bulk copy cannot give the others theirs.
+		plain, ok := map[string]string{rowversion: "binary(8)", "udt": "varbinary(max)", "sql_variant": "nvarchar(max)"}[t.Native]
+		if !ok {
+			return d.unadorned(t), nil
+		}
+		landed, err := d.Parse(plain)
 		return landed.OrNull(t.Nullable), err
 	}
-	if !key || t.System == system {
+	if !key {
 		return connector.LandBySpelling(d, system, t, spell)
 	}
 	landed, err := connector.LandBySpelling(d, system, t, spellKey)
@@ -49,6 +53,9 @@ func spellKey(t types.Type) string {
 	case types.Text:
 		return fmt.Sprintf("nvarchar(%d) COLLATE %s", bounded(t.Length, maxKeyBytes/2), keyCollation)
 	case types.Bytes:
+		if t.Fixed && t.Length <= maxKeyBytes {
+			return fmt.Sprintf("binary(%d)", t.Length)
+		}
 		return fmt.Sprintf("varbinary(%d)", bounded(t.Length, maxKeyBytes))
 	}
 	return spell(t)

@@ -14,6 +14,9 @@ const (
 	// A bounded column holds this many bytes. Longer ones are declared (max).
 	maxBytes = 8000
 	maxUnits = maxBytes / 2
+
+	rowversion = "rowversion"
+	collate    = " COLLATE "
 )
 
 var catalog = sync.OnceValue(func() types.Catalog {
@@ -30,11 +33,13 @@ var catalog = sync.OnceValue(func() types.Catalog {
 
 	variant := types.NewJSON().AsVendor("variant", "a JSON object of its base type and value", "CAST(col AS nvarchar(4000))")
 	c.AddPlain(system, "sql_variant", variant)
-	c.AddPlain(system, "hierarchyid", types.NewASCII(0).AsVendor("hierarchy", "its path, such as /1/3/", "col.ToString()"))
+	hierarchy := types.NewASCII(0).AsVendor("hierarchy", "its path, such as /1/3/", "col.ToString()")
 	spatial := types.NewASCII(0).AsVendor("spatial", "WKT with its SRID", "col.AsTextZM()")
+	hierarchy.Verbatim, spatial.Verbatim = true, true
+	c.AddPlain(system, "hierarchyid", hierarchy)
 	c.AddPlain(system, "geometry", spatial)
 	c.AddPlain(system, "geography", spatial)
-	c.Add(vector, "vector")
+	c.Add(embedding, "vector")
 	// An alias type is its base type. One from an assembly has only its serialized bytes.
 	c.AddPlain(system, "udt", types.NewBytes(0).AsVendor("CLR type", "its serialized bytes", "col.ToString()"), "clr", "user-defined")
 	return c
@@ -95,7 +100,7 @@ func addStrings(c types.Catalog) {
 	wide.Length = 128
 	c.Add(types.Plain(wide.Named(system, "nvarchar(128)")), "sysname")
 	bytes.Length, bytes.Fixed = 8, true
-	c.AddPlain(system, "rowversion", bytes.AsClosed(), "timestamp")
+	c.AddPlain(system, rowversion, bytes.AsClosed(), "timestamp")
 }
 
 func padded(name string, base types.Type, most int) types.Maker {
@@ -141,40 +146,61 @@ func clock(name string, newType func(scale int) types.Type) types.Maker {
 	}
 }
 
-func vector(d types.Declaration) (types.Type, error) {
+func embedding(d types.Declaration) (types.Type, error) {
 	const maxDimensions = 1998
 	dimensions, err := d.Size(maxDimensions, 1, maxDimensions)
 	t := types.Type{Kind: types.JSON}.AsVendor("array", "a JSON array", "CAST(col AS nvarchar(max))")
 	return t.Named(system, fmt.Sprintf("vector(%d)", dimensions)), err
 }
 
-func (dialect) Parse(native string) (types.Type, error) {
+func (d dialect) Parse(native string) (types.Type, error) {
 	words := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(native))
 	if last := len(words) - 1; last >= 2 && strings.EqualFold(words[last-1], "collate") {
 		t, err := catalog().Parse(strings.Join(words[:last-1], " "))
 		if err != nil {
 			return t, err
 		}
-		return collated(t, words[last])
+		return collated(t, words[last], 0)
 	}
-	return catalog().Parse(strings.Join(words, " "))
+	t, err := catalog().Parse(strings.Join(words, " "))
+	if err != nil || d.collation == "" || !takesCollation(t) {
+		return t, err
+	}
+	t, err = collated(t, d.collation, d.codePage)
+	return d.unadorned(t), err
 }
 
-// collated applies a collation, which for char and varchar also chooses the code page.
-func collated(t types.Type, collation string) (types.Type, error) {
+func takesCollation(t types.Type) bool { return t.Kind == types.Text && !t.XML && !t.Verbatim }
+
+// unadorned leaves the database's own collation out of a type's spelling.
+func (d dialect) unadorned(t types.Type) types.Type {
+	if plain, collation, ok := strings.Cut(t.Native, collate); ok && strings.EqualFold(collation, d.collation) {
+		t.Native = plain
+	}
+	return t
+}
+
+// collated applies a collation, which for char and varchar also chooses the code page. That is 0 where no server has told it.
+func collated(t types.Type, collation string, codePage int) (types.Type, error) {
 	const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_"
 	lower := strings.ToLower(collation)
-	if t.Kind != types.Text || t.Closed || strings.Trim(lower, nameCharacters) != "" {
+	if !takesCollation(t) || strings.Trim(lower, nameCharacters) != "" {
 		return t, fmt.Errorf("a collation is a name after a text type, such as nvarchar(50) COLLATE %s", keyCollation)
 	}
-	t.Native += " COLLATE " + collation
+	t.Native += collate + collation
 	switch {
-	case t.Unit == types.UTF16Units, strings.HasPrefix(lower, "sql_") && strings.Contains(lower, "_cp1_"):
-	case strings.HasSuffix(lower, "_utf8"):
+	case t.Unit == types.UTF16Units:
+	case strings.HasSuffix(lower, "_utf8") || codePage == utf8Page:
 		t.Repertoire, t.Unit = types.Unicode, types.Octets
-	case !strings.HasPrefix(lower, "latin1_general_"):
-		// No repertoire describes the other code pages, and the server turns what they lack into "?".
-		t.Repertoire, t.Fixed, t.Closed = types.BMP, false, true
+	case codePage == 1252, strings.HasPrefix(lower, "latin1_general_"), strings.HasPrefix(lower, "sql_") && strings.Contains(lower, "_cp1_"):
+	default:
+		// The server turns what a code page lacks into "?", so one that is not known takes only its own text.
+		t.Repertoire, t.CodePage = types.BMP, codePage
+		t.Fixed, t.Closed = t.Fixed && codePage != 0 && !isDoubleByte(codePage), t.Closed || codePage == 0
 	}
 	return t, nil
 }
+
+const utf8Page = 65001
+
+func isDoubleByte(codePage int) bool { return 932 <= codePage && codePage <= 950 }

@@ -7,15 +7,6 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 )
 
-// specimen pairs a type with literals, each followed by its text.
-func specimen(native string, pairs ...string) connector.Specimen {
-	s := connector.Specimen{Native: native}
-	for pair := range slices.Chunk(pairs, 2) {
-		s.Values = append(s.Values, connector.Sample{Literal: pair[0], Text: pair[1]})
-	}
-	return s
-}
-
 // numbers is a specimen whose literals are their own text.
 func numbers(native string, texts ...string) connector.Specimen {
 	return spelled(native, func(text string) string { return text }, texts)
@@ -37,11 +28,7 @@ func shapes(native string, texts ...string) connector.Specimen {
 }
 
 func spelled(native string, literal func(string) string, texts []string) connector.Specimen {
-	s := connector.Specimen{Native: native}
-	for _, text := range texts {
-		s.Values = append(s.Values, connector.Sample{Literal: literal(text), Text: text})
-	}
-	return s
+	return connector.Printed(literal, native, texts...)
 }
 
 // Inventory has the types of one server or, with no server, those of MySQL.
@@ -64,16 +51,16 @@ func (d dialect) Inventory() []connector.Specimen {
 		numbers("decimal(18,4)", "-99999999999999.9999", "0.0000", "99999999999999.9999"),
 		numbers("decimal(38,20)", "-0.00000000000000000001", nines(18)+"."+nines(20)),
 		numbers("decimal(65,30)", "-"+nines(35)+"."+nines(30), nines(35)+"."+nines(30)),
-		specimen("float", "16777216", "16777216", "1.2345678", "1.2345678", "-3.4028234e38", "-3.4028235e+38", "1.17549435e-38", "1.1754944e-38"),
-		specimen("double", "0.30000000000000004e0", "0.30000000000000004", "-1.7976931348623157e308", "-1.7976931348623157e+308", "1e-300", "1e-300"),
-		specimen("bit(1)", "0", "false", "1", "true"),
+		connector.Sampled("float", "16777216", "16777216", "1.2345678", "1.2345678", "-3.4028234e38", "-3.4028235e+38", "1.17549435e-38", "1.1754944e-38"),
+		connector.Sampled("double", "0.30000000000000004e0", "0.30000000000000004", "-1.7976931348623157e308", "-1.7976931348623157e+308", "1e-300", "1e-300"),
+		connector.Sampled("bit(1)", "0", "false", "1", "true"),
 		numbers("bit(12)", "0", "2348", "4095"),
 		numbers("bit(64)", "0", "18446744073709551615"),
 		quoted("date", "1955-05-05", "2024-02-29", "1000-01-01", "9999-12-31"),
 		quoted("datetime", "1955-05-05 10:00:00", "2024-03-10 02:30:00", "1000-01-01 00:00:00", "9999-12-31 23:59:59"),
 		quoted("datetime(6)", "1969-12-31 23:59:59.999999", "2290-01-01 00:00:00.000001", "9999-12-31 23:59:59.999999"),
-		specimen("timestamp", "FROM_UNIXTIME(1)", "1970-01-01 00:00:01+00:00", "FROM_UNIXTIME(2147483647)", "2038-01-19 03:14:07+00:00"),
-		specimen("timestamp(6)", "FROM_UNIXTIME(1622505600.000001)", "2021-06-01 00:00:00.000001+00:00"),
+		connector.Sampled("timestamp", "FROM_UNIXTIME(1)", "1970-01-01 00:00:01+00:00", "FROM_UNIXTIME(2147483647)", "2038-01-19 03:14:07+00:00"),
+		connector.Sampled("timestamp(6)", "FROM_UNIXTIME(1622505600.000001)", "2021-06-01 00:00:00.000001+00:00"),
 		quoted("time", "00:00:00", "23:59:59", "-838:59:59", "838:59:59"),
 		quoted("time(6)", "23:59:59.999999", "-00:00:00.500000", "30:15:00.000001"),
 		numbers("year", "0", "1901", "2155"),
@@ -101,7 +88,7 @@ func (d dialect) Inventory() []connector.Specimen {
 		shapes("multilinestring", "SRID=0;MULTILINESTRING((0 0,1 1),(2 2,3 3))"),
 		shapes("multipolygon", "SRID=0;MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))"),
 		shapes("geometrycollection", "SRID=0;GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(0 0,1 1))", "SRID=0;GEOMETRYCOLLECTION EMPTY"),
-		specimen("vector(2)", "x'0000803f000020c0'", "[1,-2.5]"),
+		connector.Sampled("vector(2)", "x'0000803f000020c0'", "[1,-2.5]"),
 	}
 	if d.mariaDB {
 		all = append(all,

@@ -1,4 +1,4 @@
-// Package oracle knows the types of Oracle Database.
+// Package oracle reads from Oracle Database.
 package oracle
 
 import "github.com/intact-el/intact/internal/connector"
@@ -7,7 +7,7 @@ const system = "oracle"
 
 // Driver returns the system's entry in the registry.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{"oracle"}, SourceDialect: dialect{}}
+	return connector.Driver{System: system, Schemes: []string{"oracle"}, SourceDialect: dialect{}, OpenSource: openSource}
 }
 
 type dialect struct{}

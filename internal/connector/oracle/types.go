@@ -40,7 +40,7 @@ var catalog = sync.OnceValue(func() types.Catalog {
 	c.AddPlain(system, "LONG RAW", types.NewBytes(0))
 	c.AddPlain(system, "BLOB", types.NewBytes(0))
 	c.AddPlain(system, "ROWID", types.NewASCII(18))
-	c.Add(sized("UROWID", 4000, 4000, func(int64) types.Type { return types.NewASCII(0) }), "urowid")
+	c.Add(types.AnyArguments(types.NewASCII(0).Named(system, "UROWID")), "urowid")
 	c.AddPlain(system, "JSON", types.NewJSON().Without(types.RepeatedKey))
 	c.AddPlain(system, "XMLTYPE", types.Type{Kind: types.Text, XML: true, Special: types.TrailingSpace}, "sys.xmltype")
 
@@ -62,7 +62,7 @@ var catalog = sync.OnceValue(func() types.Catalog {
 	c.AddPlain(system, "REF", types.NewASCII(0).AsVendor("reference", "hexadecimal text", "REFTOHEX(col)"))
 	c.AddPlain(system, "SDO_GEOMETRY", types.NewASCII(0).AsVendor("spatial", "WKT with its SRID", "SDO_UTIL.TO_WKTGEOMETRY(col)"),
 		"mdsys.sdo_geometry")
-	c.AddPlain(system, "BFILE", types.NewText(0).AsVendor("file locator", "its directory and file name", "TO_BLOB(col)"))
+	c.AddPlain(system, "BFILE", types.NewBytes(0).AsVendor("file locator", "the bytes of its file", "TO_BLOB(col)"))
 	c.AddPlain(system, "ANYDATA", types.NewJSON().AsVendor("variant", "a JSON object of its base type and value", "ANYDATA.ACCESSVARCHAR2(col)"),
 		"sys.anydata")
 	return c

@@ -113,14 +113,7 @@ func (s sink) inspectAgain(ctx context.Context, c *session, load connector.Load)
 	if err != nil {
 		return nil, err
 	}
-	same := func(a, b connector.Column) bool {
-		return a.Name == b.Name && a.Type.SameNative(b.Type) && a.Type.Nullable == b.Type.Nullable
-	}
-	was := load.Existing
-	if now == nil || now.Identity != was.Identity || !slices.Equal(now.Key, was.Key) || !slices.EqualFunc(now.Columns, was.Columns, same) {
-		return nil, fault.Fail("the target %q was altered during the load", load.Target.String()).Fix("Run again.")
-	}
-	return now, nil
+	return now, load.CheckUnaltered(now)
 }
 
 // seize reports whether an existing target can be swapped now, and if so has it locked.

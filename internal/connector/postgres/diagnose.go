@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
@@ -48,18 +47,7 @@ func (s source) Diagnose(ctx context.Context, tables []connector.TableName) []co
 			Check: "standby", Status: connector.Warning, Detail: "recovery may cancel a long read", Remedy: adviceByState["40001"].remedy,
 		})
 	}
-	for _, name := range tables {
-		check := fmt.Sprintf("read %s", name)
-		switch table, err := s.Describe(ctx, connector.Selection{Table: name}); {
-		case err != nil:
-			findings = append(findings, connector.FindingOf(check, "", err))
-		case table.Serial != "":
-			findings = append(findings, connector.Finding{Check: check, Status: connector.OK, Detail: "by one reader: " + table.Serial})
-		default:
-			findings = append(findings, connector.Finding{Check: check, Status: connector.OK, Detail: "in parallel, under one snapshot"})
-		}
-	}
-	return findings
+	return append(findings, connector.ReadFindings(ctx, s, tables, "in parallel, under one snapshot")...)
 }
 
 const rightsQuery = `SELECT json_build_object(
@@ -73,18 +61,7 @@ const rightsQuery = `SELECT json_build_object(
 FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = $1::text`
 
 func (s sink) Diagnose(ctx context.Context, tables []connector.TableName) []connector.Finding {
-	findings := s.diagnoseConnection(ctx)
-	if len(tables) == 0 {
-		return append(findings, connector.FindingOf("create table", "in the schema "+s.Schema, s.checkRights(ctx, connector.TableName{})))
-	}
-	for _, name := range tables {
-		err := s.checkRights(ctx, name)
-		if err == nil {
-			_, err = s.Inspect(ctx, name)
-		}
-		findings = append(findings, connector.FindingOf(fmt.Sprintf("write %s", name), "it can be staged and published", err))
-	}
-	return findings
+	return append(s.diagnoseConnection(ctx), connector.WriteFindings(ctx, s, tables, s.checkRights)...)
 }
 
 func (s sink) checkRights(ctx context.Context, name connector.TableName) error {

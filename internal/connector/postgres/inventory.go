@@ -21,29 +21,29 @@ func (dialect) Inventory() []connector.Specimen {
 		printed("numeric(76,38)", "-"+nines+"."+nines, nines+"."+nines),
 		printed("numeric(100,1)", "-0.1", nines+nines+nines[:23]+".9"),
 		printed("numeric", "0", "1.50", "-7.654321", "1"+strings.Repeat("0", 60), "0."+strings.Repeat("0", 49)+"1", "NaN", "Infinity", "-Infinity"),
-		sampled("money", "(-92233720368547758.08)::money", "-92233720368547758.08", "0.01::money", "0.01"),
+		connector.Sampled("money", "(-92233720368547758.08)::money", "-92233720368547758.08", "0.01::money", "0.01"),
 		printed("real", "-3.4028235e+38", "1e-45", "1.2345678", "16777216", "NaN", "Infinity", "-Infinity"),
 		printed("double precision", "-1.7976931348623157e+308", "5e-324", "0.30000000000000004", "NaN", "Infinity", "-Infinity"),
 
 		printed("text", "", " padded ", "NULL", `\N`, "a\tb\nc\rd", `say "hi", it's`, "🙂 漢字"),
 		printed("varchar(4)", "", "a ", "🙂漢字é"),
-		sampled("char(4)", "'ab'", "ab  ", "'🙂漢字é'", "🙂漢字é"),
+		connector.Sampled("char(4)", "'ab'", "ab  ", "'🙂漢字é'", "🙂漢字é"),
 		printed("name", "", strings.Repeat("n", maxNameBytes)),
 		printed(`"char"`, "a"),
-		sampled("bytea", "''", "", quoteText(`\x00ff5c0a`), "00ff5c0a"),
+		connector.Sampled("bytea", "''", "", quoteText(`\x00ff5c0a`), "00ff5c0a"),
 		printed("uuid", "00000000-0000-0000-0000-000000000000", "01020304-0506-0708-090a-0b0c0d0e0f10", "ffffffff-ffff-ffff-ffff-ffffffffffff"),
 		printed("json", "null", `{"b": 1,  "a": [9007199254740993]}`, `{"a": 1, "a": 2}`, `"\u0000"`),
 		printed("jsonb", "null", `{"k": 9007199254740993}`, `[0.12345678901234567890123]`, `"🙂"`),
 		printed("xml", "<a b='1'>é</a>", `<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>`),
 
-		sampled("date", "'1955-05-05'", "1955-05-05", "'0001-01-01'", "0001-01-01", "'9999-12-31'", "9999-12-31",
+		connector.Sampled("date", "'1955-05-05'", "1955-05-05", "'0001-01-01'", "0001-01-01", "'9999-12-31'", "9999-12-31",
 			"'4714-11-24 BC'", "-4713-11-24", "'5874897-12-31'", "5874897-12-31", "'infinity'", "infinity", "'-infinity'", "-infinity"),
 		printed("time", "00:00:00.000000", "23:59:59.999999", "24:00:00.000000"),
 		printed("time(0)", "00:00:00", "23:59:59"),
 		printed("timestamp", "0001-01-01 00:00:00.000000", "1955-05-05 10:00:00.500000", "2024-03-10 02:30:00.000000",
 			"9999-12-31 23:59:59.999999", "294276-12-31 23:59:59.999999", "infinity", "-infinity"),
-		sampled("timestamp(3)", "'1969-12-31 23:59:59.999'", "1969-12-31 23:59:59.999", "'4714-11-24 BC'", "-4713-11-24 00:00:00.000"),
-		sampled("timestamptz", "'2021-06-01 09:00:00.000001+09'", "2021-06-01 00:00:00.000001+00:00",
+		connector.Sampled("timestamp(3)", "'1969-12-31 23:59:59.999'", "1969-12-31 23:59:59.999", "'4714-11-24 BC'", "-4713-11-24 00:00:00.000"),
+		connector.Sampled("timestamptz", "'2021-06-01 09:00:00.000001+09'", "2021-06-01 00:00:00.000001+00:00",
 			"'1955-05-05 10:00:00+00'", "1955-05-05 10:00:00.000000+00:00",
 			"'294276-12-31 23:59:59.999999+00'", "294276-12-31 23:59:59.999999+00:00", "'infinity'", "infinity", "'-infinity'", "-infinity"),
 		printed("timetz", "00:00:00+00", "23:59:59.999999+15:59:59", "24:00:00-08"),
@@ -56,10 +56,10 @@ func (dialect) Inventory() []connector.Specimen {
 		printed("bit(4)", "0101"),
 		printed("varbit", "", "000000001"),
 
-		sampled("integer[]", "'{}'", "[]", "'{{1,2},{NULL,4}}'", "[[1,2],[null,4]]", "'[0:1]={7,8}'", `{"bounds" : "[0:1]", "values" : [7,8]}`),
-		sampled("text[]", `ARRAY['', NULL, 'NULL', 'a,"b"']`, `["",null,"NULL","a,\"b\""]`),
-		sampled("numeric[]", "'{0.12345678901234567890123,NaN}'", `[0.12345678901234567890123,"NaN"]`),
-		sampled("jsonb[]", "ARRAY['null', NULL, '[1]']::jsonb[]", `["null",null,"[1]"]`),
+		connector.Sampled("integer[]", "'{}'", "[]", "'{{1,2},{NULL,4}}'", "[[1,2],[null,4]]", "'[0:1]={7,8}'", `{"bounds" : "[0:1]", "values" : [7,8]}`),
+		connector.Sampled("text[]", `ARRAY['', NULL, 'NULL', 'a,"b"']`, `["",null,"NULL","a,\"b\""]`),
+		connector.Sampled("numeric[]", "'{0.12345678901234567890123,NaN}'", `[0.12345678901234567890123,"NaN"]`),
+		connector.Sampled("jsonb[]", "ARRAY['null', NULL, '[1]']::jsonb[]", `["null",null,"[1]"]`),
 		printed("int4range", "empty", "[1,5)", "(,)"),
 		printed("int8range", "[-9223372036854775808,9223372036854775807)"),
 		printed("numrange", "(1.50,2.5]"),
@@ -106,27 +106,13 @@ func (dialect) Inventory() []connector.Specimen {
 
 		userDefined(printed(connector.OwnPrefix+"enum", "", "a,b", "größe")),
 		userDefined(printed(connector.OwnPrefix+"domain", "1", "2147483647")),
-		userDefined(sampled(connector.OwnPrefix+"composite", "'(1,a)'", `{"n":1,"s":"a"}`, "'(,)'", `{"n":null,"s":null}`)),
+		userDefined(connector.Sampled(connector.OwnPrefix+"composite", "'(1,a)'", `{"n":1,"s":"a"}`, "'(,)'", `{"n":null,"s":null}`)),
 	}
 	return append(all, connector.Specimens("citext", "hstore", "ltree", "cube", "vector(3)", "geometry", "geography")...)
 }
 
-// printed returns a specimen whose values are written as they are read.
 func printed(native string, values ...string) connector.Specimen {
-	specimen := connector.Specimen{Native: native}
-	for _, value := range values {
-		specimen.Values = append(specimen.Values, connector.Sample{Literal: quoteText(value), Text: value})
-	}
-	return specimen
-}
-
-// sampled returns a specimen from pairs of a literal and its text.
-func sampled(native string, pairs ...string) connector.Specimen {
-	specimen := connector.Specimen{Native: native}
-	for i := 0; i < len(pairs); i += 2 {
-		specimen.Values = append(specimen.Values, connector.Sample{Literal: pairs[i], Text: pairs[i+1]})
-	}
-	return specimen
+	return connector.Printed(quoteText, native, values...)
 }
 
 func userDefined(specimen connector.Specimen) connector.Specimen {

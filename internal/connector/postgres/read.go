@@ -147,7 +147,7 @@ func selectList(d *described, columns connector.Columns) (string, error) {
 	for i, column := range columns {
 		at := d.table.Columns.Index(column.Name)
 		if at < 0 || !d.types[at].SameNative(column.Type) {
-			return "", errChanged(column)
+			return "", connector.ErrChanged(column)
 		}
 		list[i] = syntax.Name(column.Name)
 		if form := d.types[at].form; form != "" && column.Type.Kind != types.Opaque {
@@ -155,10 +155,6 @@ func selectList(d *described, columns connector.Columns) (string, error) {
 		}
 	}
 	return strings.Join(list, ", "), nil
-}
-
-func errChanged(column connector.Column) error {
-	return fault.Fail("the source's column %q has changed since the run was planned", column.Name).Fix("Run again.")
 }
 
 func (s *snapshot) Parts() int { return len(s.parts) }
@@ -188,7 +184,7 @@ func (c *session) stream(ctx context.Context, query string, columns connector.Co
 	for i, field := range result.FieldDescriptions() {
 		decode := newDecoder(columns[i].Type, field.DataTypeOID)
 		if decode == nil {
-			return errChanged(columns[i])
+			return connector.ErrChanged(columns[i])
 		}
 		rows = append(rows, decode)
 	}

@@ -158,7 +158,7 @@ func (s sink) changes(load connector.Load, convert func(name string, from, to ty
 }
 
 func (s sink) countCheck(load connector.Load) []string {
-	if len(dependents(load, connector.Trigger, rule)) == 0 {
+	if len(load.Dependents(connector.Trigger, rule)) == 0 {
 		return nil
 	}
 	return []string{block(fmt.Sprintf(`BEGIN
@@ -170,17 +170,13 @@ END`, s.table(load.Target), s.table(load.Staging), raiseInterference(load)))}
 
 // advanceSequences keeps the next insert from taking a value that was loaded. It never moves a sequence back.
 func (s sink) advanceSequences(load connector.Load, loaded connector.TableName) (statements []string) {
-	for _, counter := range dependents(load, sequence) {
+	for _, counter := range load.Dependents(sequence) {
 		if load.Columns.Index(counter.Definition) >= 0 {
 			statements = append(statements, fmt.Sprintf("SELECT setval(%s, max(%s)::bigint) FROM %s HAVING max(%[2]s) >= (SELECT last_value FROM %[4]s)",
 				syntax.Text(counter.Name), syntax.Name(counter.Definition), s.table(loaded), counter.Name))
 		}
 	}
 	return statements
-}
-
-func dependents(load connector.Load, kinds ...connector.DependentKind) []connector.Dependent {
-	return slices.DeleteFunc(slices.Clone(load.Existing.Dependents), func(d connector.Dependent) bool { return !slices.Contains(kinds, d.Kind) })
 }
 
 func (r refresh) refilled(table connector.TableName) bool {
@@ -191,7 +187,7 @@ func (r refresh) refilled(table connector.TableName) bool {
 // tables, into which a delete must never cascade, and those whose check for each row would take quadratic time.
 func (r refresh) lifted() (keys []connector.Dependent) {
 	for _, load := range r.refills {
-		for _, key := range dependents(load, connector.ForeignKey) {
+		for _, key := range load.Dependents(connector.ForeignKey) {
 			slow := slices.Contains(load.Existing.Dependents, connector.Dependent{Kind: unindexedKey, Name: key.Name, Table: key.Table})
 			if key.Definition != "" && (slow || !r.refilled(key.Table)) {
 				keys = append(keys, key)
@@ -203,7 +199,7 @@ func (r refresh) lifted() (keys []connector.Dependent) {
 
 func (r refresh) check() error {
 	for _, load := range r.refills {
-		for _, key := range dependents(load, connector.ForeignKey) {
+		for _, key := range load.Dependents(connector.ForeignKey) {
 			if key.Definition == "" && !r.refilled(key.Table) {
 				return fault.Refuse("the foreign key %q of %q points to %q, and cannot be set aside and checked again", key.Name, key.Table.String(), load.Target.String()).
 					Fix("Copy both tables in one run, or validate the key and load as a user who owns both.")
@@ -221,7 +217,7 @@ func checkViews(load connector.Load) error {
 		if change.Was == nil || change.Was.Type.Native == change.Column.Type.Native {
 			continue
 		}
-		for _, view := range dependents(load, connector.View, connector.MaterializedView, rule) {
+		for _, view := range load.Dependents(connector.View, connector.MaterializedView, rule) {
 			var used []string
 			if json.Unmarshal([]byte(view.Definition), &used) == nil && slices.Contains(used, change.Column.Name) {
 				return fault.Refuse("the column %q must become %s, which PostgreSQL forbids while the %s %s uses it",

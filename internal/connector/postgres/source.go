@@ -130,7 +130,7 @@ func (s source) probe(ctx context.Context, c *session, selection connector.Selec
 	result := c.ExecParams(ctx, s.selectFrom(columns, selection, "")+" LIMIT 0", nil, nil, nil, nil)
 	fields := slices.Clone(result.FieldDescriptions())
 	if _, err := result.Close(); err != nil {
-		return nil, refusal("cannot read "+subject(selection), explain(ctx, err))
+		return nil, refusal("cannot read "+selection.Subject(), explain(ctx, err))
 	}
 	return fields, c.exec(ctx, "ROLLBACK")
 }
@@ -138,13 +138,6 @@ func (s source) probe(ctx context.Context, c *session, selection connector.Selec
 func (s source) selectFrom(columns string, selection connector.Selection, part string) string {
 	selection.Table = s.qualified(selection.Table)
 	return "SELECT " + columns + " FROM " + syntax.From(selection) + sqlgen.Where(part, selection.Where)
-}
-
-func subject(selection connector.Selection) string {
-	if selection.Query != "" {
-		return "the query"
-	}
-	return fmt.Sprintf("%q", selection.Table.String())
 }
 
 func (r relation) isStored() bool {

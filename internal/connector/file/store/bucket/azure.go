@@ -17,6 +17,7 @@ import (
 	"gocloud.dev/blob/azureblob"
 
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/web"
 )
 
 // sasFields are those of a shared access signature, which may stand in the address as they are.
@@ -24,17 +25,17 @@ const sasFields = "sv ss srt sp st se sip spr sr si sdd ses skoid sktid skt ske 
 
 func openAzure(ctx context.Context, b *bucket, o *options) (*blob.Bucket, error) {
 	b.credentials = "They come from account_key or sas_token in the address, or else from the AZURE_STORAGE_ variables or Azure's default identity."
-	account := cmp.Or(o.text("storage_account", "account_name"), o.user, os.Getenv("AZURE_STORAGE_ACCOUNT"))
-	domain := cmp.Or(o.text("domain"), os.Getenv("AZURE_STORAGE_DOMAIN"), "blob.core.windows.net")
-	key, sas := cmp.Or(o.base64("account_key"), o.password), strings.TrimPrefix(o.text("sas_token"), "?")
+	account := cmp.Or(o.Text("storage_account", "account_name"), o.user, os.Getenv("AZURE_STORAGE_ACCOUNT"))
+	domain := cmp.Or(o.Text("domain"), os.Getenv("AZURE_STORAGE_DOMAIN"), "blob.core.windows.net")
+	key, sas := cmp.Or(o.base64("account_key"), o.password), strings.TrimPrefix(o.Text("sas_token"), "?")
 	for field := range strings.FieldsSeq(sasFields) {
-		if o.values.Has(field) {
-			sas = strings.TrimPrefix(sas+"&"+field+"="+url.QueryEscape(o.values.Get(field)), "&")
-			o.values.Del(field)
+		if o.Values.Has(field) {
+			sas = strings.TrimPrefix(sas+"&"+field+"="+url.QueryEscape(o.Values.Get(field)), "&")
+			o.Values.Del(field)
 		}
 	}
-	anonymous, endpoint := o.flag(false, "anonymous"), o.endpoint()
-	if err := o.check(); err != nil {
+	anonymous, endpoint := o.Flag(false, "anonymous"), o.Endpoint()
+	if err := o.Check(); err != nil {
 		return nil, err
 	}
 	var connection string
@@ -88,12 +89,12 @@ func (i *azureIdentity) GetToken(ctx context.Context, options policy.TokenReques
 	if i.chain == nil { // the client asks for one token at a time
 		chain, err := azidentity.NewDefaultAzureCredential(nil)
 		if err != nil {
-			return token, noCredentials{err}
+			return token, web.NoCredentials{Cause: err}
 		}
 		i.chain = chain
 	}
 	if token, err = i.chain.GetToken(ctx, options); err != nil {
-		return token, noCredentials{err}
+		return token, web.NoCredentials{Cause: err}
 	}
 	return token, nil
 }

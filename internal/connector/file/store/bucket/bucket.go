@@ -13,6 +13,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/web"
 )
 
 // Schemes are those of the addresses that this package answers to.
@@ -20,7 +21,7 @@ func Schemes() []string { return []string{"s3", "gs", "azblob"} }
 
 type bucket struct {
 	blobs *blob.Bucket
-	web   *web
+	web   *web.Transport
 	// root starts every path, as in s3://name/.
 	root string
 	// server tells apart buckets of one name. It is empty at S3 and GCS themselves.
@@ -43,7 +44,7 @@ func connect(ctx context.Context, config connector.Config) (_ *bucket, key strin
 	if address.URL == nil || address.URL.Host == "" || address.URL.Port() != "" {
 		return nil, "", fault.Refuse("the address names no bucket").Fix("Write it as %s://BUCKET/PATH. Another server goes in the option endpoint.", address.Scheme)
 	}
-	b := &bucket{web: newWeb(config), root: address.Scheme + "://" + address.URL.Host + "/", secrets: address.Secrets()}
+	b := &bucket{web: web.New(config), root: address.Scheme + "://" + address.URL.Host + "/", secrets: address.Secrets()}
 	open := map[string]func(context.Context, *bucket, *options) (*blob.Bucket, error){"s3": openS3, "gs": openGCS, "azblob": openAzure}[address.Scheme]
 	b.blobs, err = open(ctx, b, newOptions(address.URL))
 	return b, strings.TrimPrefix(address.URL.Path, "/"), err

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/lease"
 	"github.com/intact-el/intact/internal/testbed"
 )
 
@@ -108,22 +109,22 @@ func TestAnUploadThatFailsLeavesTheOldObject(t *testing.T) {
 func TestOneRunAtATimeHoldsATarget(t *testing.T) {
 	t.Parallel()
 	p := anyServer(t)
-	f := &folder{p.bucket, p.prefix, usualLease}
+	f := &folder{p.bucket, p.prefix, lease.Usual}
 	p.save("in.csv", two)
 	hold, err := f.Hold(t.Context(), "t.csv", func(err error) { t.Error(err) })
 	must(t, err)
 	stops(t, 4, "another run is writing", p.url("in.csv"), p.url("t.csv"))
-	lease := p.names()[0]
+	posted := p.names()[0]
 	hold.Release()
 
-	p.save(lease, "") // as a run on another machine leaves it
+	p.save(posted, "") // as a run on another machine leaves it
 	_, err = f.Hold(t.Context(), "t.csv", nil)
 	expect(t, fault.ClassOf(err), fault.Held)
-	must(t, os.WriteFile(witness(p.prefix+lease), nil, 0o600)) // and one on this machine
+	must(t, os.WriteFile(lease.Witness(p.prefix+posted), nil, 0o600)) // and one on this machine
 	run(t, 0, "copy", p.url("in.csv"), p.url("t.csv"))
 
-	p.save(lease, "")
-	f.lease.expiry = -time.Second
+	p.save(posted, "")
+	f.lease.Expiry = -time.Second
 	hold, err = f.Hold(t.Context(), "t.csv", nil)
 	must(t, err)
 	hold.Release()
@@ -133,7 +134,7 @@ func TestOneRunAtATimeHoldsATarget(t *testing.T) {
 func TestALeaseThatLapsesEndsItsWrites(t *testing.T) {
 	t.Parallel()
 	p, lost := fakeS3(t), make(chan error, 1)
-	f := &folder{p.bucket, p.prefix, leaseTerms{100 * time.Millisecond, 300 * time.Millisecond, time.Minute}}
+	f := &folder{p.bucket, p.prefix, lease.Terms{Renewal: 100 * time.Millisecond, Reliance: 300 * time.Millisecond, Expiry: time.Minute}}
 	hold, err := f.Hold(t.Context(), "t.csv", func(err error) { lost <- err })
 	must(t, err)
 	defer hold.Release()

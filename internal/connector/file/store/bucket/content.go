@@ -10,6 +10,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector/file/store"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/web"
 )
 
 const (
@@ -108,7 +109,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 	}
 	for try := 1; try <= resumptions; try++ {
 		if s.body == nil {
-			if err := pause(c.ctx, try); err != nil {
+			if err := web.Pause(c.ctx, try); err != nil {
 				return 0, err
 			}
 			if s.body, err = s.request(); err != nil {

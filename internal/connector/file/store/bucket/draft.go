@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/lease"
 )
 
 // spool is one temporary file for all of a hold's drafts, since there may be more of those than a process can have open.
@@ -87,10 +88,10 @@ func (d *draft) Commit(ctx context.Context) error {
 }
 
 // stillHeld is empty, and fails an upload that has outlived the lease.
-type stillHeld struct{ *lease }
+type stillHeld struct{ *lease.Lease }
 
 func (s stillHeld) Read([]byte) (int, error) {
-	if err := s.check(); err != nil {
+	if err := s.Check(); err != nil {
 		return 0, err
 	}
 	return 0, io.EOF

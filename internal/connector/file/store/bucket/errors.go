@@ -18,6 +18,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/web"
 )
 
 // refusal is a server's answer that says no.
@@ -71,9 +72,6 @@ func isBusy(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
 }
 
-// noCredentials is the error of a search for credentials, or of their renewal.
-type noCredentials struct{ error }
-
 // explain says what could not be done with a key, and why. It shows no secret.
 func (b *bucket) explain(ctx context.Context, verb, key string, err error) error {
 	if _, explained := errors.AsType[*fault.Error](err); err == nil || explained {
@@ -89,7 +87,7 @@ func (b *bucket) explain(ctx context.Context, verb, key string, err error) error
 		}
 		return fault.Fail("cannot %s %s%s: %s (%s)", verb, b.root, key, why, detail)
 	}
-	if cause, ok := errors.AsType[noCredentials](err); ok {
+	if cause, ok := errors.AsType[web.NoCredentials](err); ok {
 		return fail("there are no usable credentials", cause).Fix("%s For a public bucket, add anonymous=true.", b.credentials)
 	}
 	if cause, ok := errors.AsType[*net.OpError](err); ok && cause.Op == "dial" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/store"
+	"github.com/intact-el/intact/internal/lease"
 )
 
 // Destination returns the object, pattern or prefix that a sink's address names.
@@ -23,13 +24,13 @@ func Destination(ctx context.Context, config connector.Config) (store.Destinatio
 	if err := b.list(ctx, prefix+"."+connector.OwnPrefix, func(object) error { return errEnough }); err != nil {
 		return store.Destination{}, errors.Join(err, b.Close())
 	}
-	return store.Destination{Folder: &folder{b, prefix, usualLease}, Name: name}, nil
+	return store.Destination{Folder: &folder{b, prefix, lease.Usual}, Name: name}, nil
 }
 
 type folder struct {
 	*bucket
 	prefix string
-	lease  leaseTerms
+	lease  lease.Terms
 }
 
 func (f *folder) Path(name string) string     { return f.root + f.prefix + name }

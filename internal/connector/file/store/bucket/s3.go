@@ -20,16 +20,17 @@ import (
 	"gocloud.dev/blob/s3blob"
 
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/web"
 )
 
 func openS3(ctx context.Context, b *bucket, o *options) (*blob.Bucket, error) {
 	b.credentials = "They come from access_key_id and secret_access_key in the address, or else from AWS's own variables, profiles and roles."
-	endpoint, pathStyle := o.endpoint(), o.flag(true, "use_path_style", "s3ForcePathStyle")
-	if o.flag(false, "disable_https") {
+	endpoint, pathStyle := o.Endpoint(), o.Flag(true, "use_path_style", "s3ForcePathStyle")
+	if o.Flag(false, "disable_https") {
 		endpoint = strings.Replace(endpoint, "https://", "http://", 1)
 	}
-	accelerate, payer := o.flag(false, "accelerate"), o.flag(false, "requester_pays")
-	writing := &s3blob.Options{EncryptionType: types.ServerSideEncryption(o.text("ssetype")), KMSEncryptionID: o.text("kmskeyid")}
+	accelerate, payer := o.Flag(false, "accelerate"), o.Flag(false, "requester_pays")
+	writing := &s3blob.Options{EncryptionType: types.ServerSideEncryption(o.Text("ssetype")), KMSEncryptionID: o.Text("kmskeyid")}
 	if writing.KMSEncryptionID != "" {
 		writing.EncryptionType = cmp.Or(writing.EncryptionType, types.ServerSideEncryptionAwsKms)
 	}
@@ -58,17 +59,17 @@ func openS3(ctx context.Context, b *bucket, o *options) (*blob.Bucket, error) {
 
 func loadAWS(ctx context.Context, o *options) (aws.Config, error) {
 	load := []func(*config.LoadOptions) error{
-		config.WithRegion(o.text("region", "region_name")), config.WithDefaultRegion("us-east-1"), config.WithSharedConfigProfile(o.text("profile")),
+		config.WithRegion(o.Text("region", "region_name")), config.WithDefaultRegion("us-east-1"), config.WithSharedConfigProfile(o.Text("profile")),
 	}
-	if o.flag(false, "fips") {
+	if o.Flag(false, "fips") {
 		load = append(load, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
 	}
-	if o.flag(false, "dualstack") {
+	if o.Flag(false, "dualstack") {
 		load = append(load, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
 	}
-	id, secret, token := cmp.Or(o.text("access_key_id"), o.user), cmp.Or(o.base64("secret_access_key"), o.password), o.base64("session_token")
-	anonymous, role, externalID := o.flag(false, "anonymous"), o.text("role"), o.text("role_external_id")
-	switch err := o.check(); {
+	id, secret, token := cmp.Or(o.Text("access_key_id"), o.user), cmp.Or(o.base64("secret_access_key"), o.password), o.base64("session_token")
+	anonymous, role, externalID := o.Flag(false, "anonymous"), o.Text("role"), o.Text("role_external_id")
+	switch err := o.Check(); {
 	case err != nil:
 		return aws.Config{}, err
 	case (id == "") != (secret == ""):
@@ -93,7 +94,7 @@ func loadAWS(ctx context.Context, o *options) (aws.Config, error) {
 	settings.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 		found, err := provider.Retrieve(ctx)
 		if err != nil {
-			return found, noCredentials{err}
+			return found, web.NoCredentials{Cause: err}
 		}
 		return found, nil
 	})
