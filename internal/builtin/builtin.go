@@ -12,6 +12,7 @@ import (
 	"github.com/intact-el/intact/internal/connector/mysql"
 	"github.com/intact-el/intact/internal/connector/oracle"
 	"github.com/intact-el/intact/internal/connector/postgres"
+	"github.com/intact-el/intact/internal/connector/rest"
 	"github.com/intact-el/intact/internal/connector/sesam"
 	"github.com/intact-el/intact/internal/connector/spark"
 	"github.com/intact-el/intact/internal/connector/sqlite"
@@ -30,6 +31,7 @@ func Drivers() connector.Registry {
 		bigquery.Driver(),
 		kafka.Driver(),
 		mongodb.Driver(),
+		rest.Driver(),
 		spark.Driver(),
 		sesam.Driver(),
 	}

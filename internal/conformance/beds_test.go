@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,6 +32,7 @@ var beds = []bed{
 	{"clickhouse-http", "clickhouse", clickHouseOverHTTP},
 	{"sqlite", "sqlite", database(testbed.SQLite)},
 	{"csv", "file", csvFolder},
+	{"rest", "rest", api},
 	{"mssql", "mssql", database(testbed.MSSQL)},
 	{"oracle", "oracle", oracleSchema},
 	{"bigquery", "bigquery", bigQueryDataset},
@@ -114,5 +118,23 @@ func csvFolder(t *testing.T) place {
 		var text bytes.Buffer
 		must(t, csv.NewWriter(&text).WriteAll(rows))
 		must(t, os.WriteFile(path, text.Bytes(), 0o600))
+	}}
+}
+
+// api answers with all rows on one page.
+func api(t *testing.T) place {
+	type order struct {
+		ID     json.Number `json:"id"`
+		Total  json.Number `json:"total"`
+		Note   string      `json:"note"`
+		Placed string      `json:"placed"`
+	}
+	var records []order
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(records) }))
+	t.Cleanup(server.Close)
+	return place{url: server.URL + "/orders", store: func(rows [][]string) {
+		for _, row := range rows[1:] {
+			records = append(records, order{json.Number(row[0]), json.Number(row[1]), row[2], row[3]})
+		}
 	}}
 }

@@ -28,6 +28,8 @@ type Driver struct {
 	OpenTargets func(context.Context, Config) (Source, error)
 	// Files is set where tables are files, to which Config.Files applies.
 	Files bool
+	// Log is set where tables are logs, whose default strategy is to append.
+	Log bool
 }
 
 // Dialect knows a system's types. It does no I/O.
@@ -60,6 +62,12 @@ type Capabilities struct {
 	Note string
 	// Files is set for a FileSink.
 	Files bool
+	// Log is set for a sink that applies Create and Send in place of the row operations.
+	Log bool
+	// Strategies, if set, lists all that the sink can be loaded by.
+	Strategies []string
+	// RepeatsInserts is set where an Insert that is run again adds nothing, because it skips the keys that are there.
+	RepeatsInserts bool
 	// ExportFormats lists the values of export_format that the sink accepts.
 	ExportFormats []string
 	// NoTransactions is set where several statements cannot take effect as one.
@@ -122,6 +130,7 @@ type Config struct {
 	// Files and Intake hold the options of file sources and sinks.
 	Files  FileOptions
 	Intake Intake
+	API    APIOptions
 }
 
 // Finding is one line of a diagnosis.

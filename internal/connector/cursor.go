@@ -2,7 +2,12 @@ package connector
 
 import (
 	"context"
+	"encoding/json/v2"
+	"path"
+	"strings"
 	"time"
+
+	"github.com/intact-el/intact/internal/fault"
 )
 
 // CursorSource is a source that can be read by ranges of a column.
@@ -39,4 +44,29 @@ type Positioned interface {
 type Repeatable interface {
 	// Repeats reports whether another Read of the part would give the same rows in the same order.
 	Repeats(part int) bool
+}
+
+// MarshalPosition returns a position in a format, such as "kafka/1".
+func MarshalPosition[T any](format string, position T) string {
+	body, err := json.Marshal(position, json.Deterministic(true))
+	if err != nil {
+		panic(err) // it holds only plain data
+	}
+	return format + ":" + string(body)
+}
+
+// ParsePosition reads what MarshalPosition returned. The empty text is the zero position.
+func ParsePosition[T any](format, text string) (position T, err error) {
+	const startOver = "To forget what has been loaded, run intact state reset."
+	stated, body, _ := strings.Cut(text, ":")
+	switch {
+	case text == "":
+	case path.Dir(stated) != path.Dir(format):
+		err = fault.Refuse("the target's state is the place of another kind of source").Fix("Load another table with --into. " + startOver)
+	case stated != format:
+		err = fault.Fail("the source's place was stored by a newer intact, in format %s", stated).Fix("Upgrade intact.")
+	case json.Unmarshal([]byte(body), &position) != nil:
+		err = fault.Fail("the source's place in %s is damaged", StateTable).Fix("Restore it from a backup. " + startOver)
+	}
+	return position, err
 }

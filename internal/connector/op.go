@@ -20,6 +20,8 @@ type Load struct {
 	Cursor string
 	// Transient staging is only ever selected from, by row operations. It has no Existing, Key or Design.
 	Transient bool
+	// Sending is set for a log, whose staging is sent and never selected from.
+	Sending *Sending
 }
 
 // Change adds a column to an existing target, or widens one.

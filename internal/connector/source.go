@@ -51,6 +51,10 @@ type Selection struct {
 	After       string
 	// Until, if set, asks such a source for no more than it had given at that position.
 	Until string
+	// Cursor is the incremental_column, for such a source that goes by one.
+	Cursor string
+	// Changes applies to a log.
+	Changes Changes
 }
 
 // SourceTable is a description, with what is known of the rows without reading them.
@@ -110,3 +114,11 @@ func (OnePart) Readers() (int, string) { return 1, "" }
 func (OnePart) Close() error           { return nil }
 
 func (read OnePart) Read(ctx context.Context, _ int, out *vector.Stream) error { return read(ctx, out) }
+
+// Placed gives a snapshot the position that a function returns.
+type Placed struct {
+	Snapshot
+	Place func() (position, summary string)
+}
+
+func (p Placed) Position() (position, summary string) { return p.Place() }

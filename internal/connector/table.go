@@ -32,6 +32,9 @@ type Column struct {
 	// Type includes nullability. Type.Native is its spelling in DDL.
 	Type types.Type
 
+	// Logical, in a load, names the type that the values have before they land.
+	Logical string
+
 	// Inferred is set where the type comes from samples, not from metadata.
 	Inferred bool
 	// Spelling is set where the values are parsed from text.

@@ -71,9 +71,12 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 	can := s.Sink.Dialect().Capabilities()
 	tables, taken := make([]*Table, len(jobs)), map[string]string{}
 	for i, job := range jobs {
+		if job.Strategy == "" && (s.From.Driver.Log || can.Log) {
+			job.Strategy = manifest.Append
+		}
 		tables[i] = &Table{Job: job, Target: job.TargetName(can.Schemas), coerced: map[string]string{}, Selection: connector.Selection{
 			Table: job.Listing.Name, Query: job.Query, Where: job.Where, Declared: (&plan.Request{Job: job}).Declared(),
-			Lenient: job.Contract.Enforcement == manifest.Quarantine,
+			Lenient: job.Contract.Enforcement == manifest.Quarantine, Cursor: job.IncrementalColumn, Changes: strategy.Changes(job),
 		}}
 		name := plan.Fold(can.TableNames, tables[i].Target.Schema+"\x00"+tables[i].Target.Name)
 		if other, ok := taken[name]; ok {
@@ -91,6 +94,9 @@ func (s *Session) Tables(ctx context.Context, only []string) ([]*Table, error) {
 }
 
 func (s *Session) prepare(ctx context.Context, t *Table) error {
+	if err := strategy.CheckOffered(s.Pair(), t.Job.NamedStrategy()); err != nil {
+		return err
+	}
 	t.Selection.Lenient = t.Selection.Lenient || s.Replaying
 	if t.Selection.Incremental = false; !s.takesOnce(t) { // or else replan describes it, from where the last run ended
 		if err := s.describe(ctx, t); err != nil && !errors.Is(err, connector.ErrNoColumns) {
@@ -193,7 +199,7 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 	}
 	_, ranged := s.Source.(connector.CursorSource)
 	_, rowSink := s.Sink.(connector.RowSink)
-	if t.Course, err = strategy.Plan(strategy.Request{Table: t.Plan, Source: source, Last: last, Ranged: ranged, RowSink: rowSink}); err != nil {
+	if t.Course, err = strategy.Plan(strategy.Request{Table: t.Plan, Source: source, Last: last, Ranged: ranged, RowSink: rowSink, FromLog: s.From.Driver.Log}); err != nil {
 		return err
 	}
 	if t.Course.Result.Coerced = t.coerced; s.Replaying {

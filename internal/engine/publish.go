@@ -55,7 +55,7 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 	if err := s.mark(ctx, s.Table); err != nil {
 		return nil, err
 	}
-	if s.staged.Load.Transient && c.Target.Existing == nil {
+	if (s.staged.Load.Transient || c.Sends()) && c.Target.Existing == nil {
 		if err := s.createTarget(ctx); err != nil {
 			return nil, fmt.Errorf("create the target: %w", err)
 		}
@@ -151,6 +151,12 @@ func (l *load) newChange(ctx context.Context, publication strategy.Publication, 
 // createTarget publishes the target with no rows, for row operations to fill.
 func (s *slice) createTarget(ctx context.Context) error {
 	c, blank := s.Course, s.Course.Blank()
+	if c.Sends() {
+		if err := s.Sink.Apply(ctx, connector.Create{Load: blank}); err != nil {
+			return err
+		}
+		return s.inspectAgain(ctx, s.Table)
+	}
 	if _, err := s.fill(ctx, blank, func(connector.Staging) error { return nil }); err != nil {
 		return err
 	}

@@ -54,6 +54,7 @@ func Resolve(drivers connector.Registry, m *manifest.Manifest, endpoint manifest
 	driver, err := drivers.ForAddress(address)
 	resolved := Endpoint{Driver: driver, Config: connector.Config{
 		Address: address, Dial: connector.DialDirect, MaxConnections: endpoint.MaxConnections, Files: endpoint.Options.FileOptions,
+		API:    endpoint.Options.APIOptions,
 		Intake: connector.Intake{OnChanged: endpoint.Options.OnChangedFile, MinAge: time.Duration(endpoint.Options.MinAge)},
 	}}
 	if endpoint.SSH != nil {

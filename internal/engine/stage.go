@@ -41,7 +41,7 @@ type slice struct {
 func (s *slice) stage(ctx context.Context) error {
 	c := s.Course
 	s.mutex.Lock()
-	s.staged = strategy.Staged{Slice: s.part, Stamp: s.stamp, Load: c.Staging(s.slot, s.whole)}
+	s.staged = strategy.Staged{Slice: s.part, Stamp: s.stamp, Load: c.Staging(s.part, s.slot, s.whole)}
 	s.mutex.Unlock()
 
 	s.progress.enter(Extracting)

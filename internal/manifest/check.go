@@ -186,6 +186,11 @@ func (c *checker) checkScalar(node *yaml.Node, t reflect.Type) error {
 			return fmt.Errorf("%q is not a whole number of 0 or more", node.Value)
 		}
 		node.Value = strconv.FormatInt(n, 10) // YAML would read 010 as octal
+	case *float64:
+		node.Tag = "!!float"
+		if n, err := strconv.ParseFloat(node.Value, 64); err != nil || !(n >= 0) {
+			return fmt.Errorf("%q is not a number of 0 or more", node.Value)
+		}
 	case *bool:
 		node.Tag = ""
 		if node.Decode(target) != nil {

@@ -42,6 +42,7 @@ type EndpointOptions struct {
 	TypeFidelity          Fidelity `yaml:"type_fidelity"`
 	ExportFormat          string   `yaml:"export_format"`
 	connector.FileOptions `yaml:",inline"`
+	connector.APIOptions  `yaml:",inline"`
 
 	OnChangedFile connector.ChangedFile `yaml:"on_changed_file"`
 	MinAge        Duration              `yaml:"min_age"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/intact-el/intact/internal/plan"
+	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
 
@@ -12,6 +13,7 @@ import (
 type Converter struct {
 	table   *plan.Table
 	columns []column
+	types   []types.Type
 	out     vector.Batch
 	kept    *vector.Batch
 	unfit   []vector.Unfit
@@ -35,8 +37,9 @@ type Misfit struct {
 
 // NewConverter returns a converter for batches laid out as table.Read.
 func NewConverter(table *plan.Table) *Converter {
-	c := &Converter{table: table, out: vector.Batch{Columns: make([]*vector.Vector, len(table.Decisions))}}
-	for _, d := range table.Decisions {
+	c := &Converter{table: table}
+	for _, d := range slices.Concat(table.Decisions, table.Passing) {
+		c.out.Columns, c.types = append(c.out.Columns, nil), append(c.types, d.Target.Type)
 		c.columns = append(c.columns, column{input: table.Read.Index(d.Source.Name), casts: newCasts(d)})
 	}
 	return c
@@ -88,7 +91,7 @@ func (c *Converter) WithoutStops() *vector.Batch {
 		c.refused[misfit.Row] = c.refused[misfit.Row] || !misfit.Nulled
 	}
 	if c.kept == nil {
-		c.kept = vector.NewBatch(c.table.Load.Columns[:len(c.columns)].Types())
+		c.kept = vector.NewBatch(c.types)
 	}
 	c.kept.Reset()
 	for row, refused := range c.refused {

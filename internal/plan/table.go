@@ -46,8 +46,10 @@ type Table struct {
 	Read connector.Columns
 	// Load.Columns has the targets of Decisions, and then those of Added, which are for Request.Own.
 	Decisions, Added []Decision
-	Load             connector.Load
-	Drift            []Drift
+	// Passing are for the columns in which a log tells of its records. They follow Decisions in staging.
+	Passing []Decision
+	Load    connector.Load
+	Drift   []Drift
 
 	problems []error
 }
@@ -76,17 +78,24 @@ func New(request Request) *Table {
 	t.refuseUnsupported()
 	// A file that is written anew follows its source, unless schema_evolution says how far.
 	anew := t.Pair.Dialect.Capabilities().Files && !t.KeepsRows && t.Job.Evolution == manifest.Evolution{}
-	if t.Existing != nil && !anew {
+	if t.Existing != nil && !anew && !t.Pair.Dialect.Capabilities().Log {
 		t.reconcile()
 	}
 	for _, d := range t.Decisions {
-		t.Load.Columns = append(t.Load.Columns, d.Target)
+		column := d.Target
+		column.Logical = d.value.String()
+		t.Load.Columns = append(t.Load.Columns, column)
 		if d.own {
 			t.Added = append(t.Added, d)
 		} else if t.Read.Index(d.Source.Name) < 0 {
 			read := d.Source
 			read.Type = d.Read
 			t.Read = append(t.Read, read)
+		}
+	}
+	for _, column := range t.Source.Columns {
+		if t.isPassing(column) {
+			t.Passing, t.Read = append(t.Passing, Decide(t.Pair, column, Rule{})), append(t.Read, column)
 		}
 	}
 	t.Load.Key = t.TargetNames(key)
@@ -128,6 +137,10 @@ func (t *Table) refuse(format string, args ...any) *fault.Error {
 	return problem
 }
 
+func (t *Table) isPassing(column connector.Column) bool {
+	return t.Job.Strategy == manifest.Merge && (column.Name == connector.Sequence || column.Name == connector.Deletion)
+}
+
 func (t *Table) selectColumns() connector.Columns {
 	var selected connector.Columns
 	for _, name := range t.Job.Columns {
@@ -138,7 +151,7 @@ func (t *Table) selectColumns() connector.Columns {
 	if len(t.Job.Columns) == 0 {
 		selected = slices.Clone(t.Source.Columns)
 	}
-	selected = slices.DeleteFunc(selected, func(c connector.Column) bool { return slices.Contains(t.Job.ExcludeColumns, c.Name) })
+	selected = slices.DeleteFunc(selected, func(c connector.Column) bool { return slices.Contains(t.Job.ExcludeColumns, c.Name) || t.isPassing(c) })
 	if len(selected) == 0 {
 		t.refuse("no column is left to copy").Fix("Check columns and exclude_columns.")
 	}

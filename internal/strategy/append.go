@@ -45,12 +45,13 @@ func (c *Course) appendBy(cursor *connector.Column) error {
 
 // appendAll is for sources that give each row once. Only lineage can make it safe to repeat.
 func (c *Course) appendAll() {
-	c.unrepeatable = !c.job.Lineage
+	repeatable := c.Table.Pair.Dialect.Capabilities().RepeatsInserts
+	c.addsAll, c.unrepeatable = true, !c.job.Lineage && !repeatable
 	c.change = func(p *Publication, s Staged) {
 		if s.Unchanged {
 			return
 		}
-		if c.job.Lineage && c.Table.Pair.Dialect.Capabilities().NoTransactions {
+		if c.job.Lineage && !repeatable && c.Table.Pair.Dialect.Capabilities().NoTransactions {
 			p.Clear = append(p.Clear, connector.Delete{Load: p.load, Where: connector.Compare{Column: c.own(runID), Operator: connector.Equal, Value: s.RunID}})
 		}
 		p.Write = append(p.Write, connector.Insert{Load: p.load, Rows: c.rows(s)})

@@ -38,6 +38,9 @@ func (c *Course) checkGates() error {
 	if err == nil && c.Table.Pair.Dialect.Capabilities().Files && (asked || c.job.ChecksHash()) {
 		return fault.Refuse("files cannot be queried, so the only quality gates are row_count and min_rows").Fix("Compare the values with --verify.")
 	}
+	if err == nil && c.Sends() && (asked || c.job.ChecksHash()) {
+		return fault.Refuse("a topic cannot be queried, so the only quality gates are row_count and min_rows").Fix("Compare the values with --verify.")
+	}
 	if err == nil && asked && !c.RowSink {
 		return fault.Refuse("%s cannot be queried, so the only quality gates are row_count, min_rows and typed_hash", c.Table.Pair.Sink)
 	}

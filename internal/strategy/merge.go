@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/types"
@@ -15,6 +16,9 @@ import (
 func (c *Course) planMerge() error {
 	if err := c.useKey(); err != nil {
 		return err
+	}
+	if c.deletes() && c.passes(connector.Deletion) {
+		return fault.Refuse("with a delete_policy, a topic's tombstones and op=delete are its deletes").Fix("Remove deleted_when.")
 	}
 	c.inPlace, c.change = true, c.merge
 	if every := c.job.ReconcileEvery; c.findsAbsent() && every > 0 {
@@ -47,7 +51,7 @@ func (c *Course) upsert(p *Publication, s Staged) {
 		return
 	}
 	upsert := connector.Upsert{Load: p.load, Rows: c.live(c.rows(s)), Key: c.key, Compared: c.compared()}
-	if c.TakesOnce() && c.Name == manifest.Merge { // a file that comes late may hold older rows than the target
+	if c.TakesOnce() && c.Name == manifest.Merge && !c.FromLog { // a file that comes late may hold older rows than the target
 		upsert.OnlyNewer, upsert.OrTied = c.latest(s.Load).Cursor, true
 	}
 	p.Write = append(p.Write, upsert)
@@ -147,16 +151,16 @@ func (c *Course) deletes() bool {
 // deleted selects the staged rows that mean a delete, and is nil if none can.
 func (c *Course) deleted() connector.Condition {
 	switch {
-	case !c.deletes():
+	case !c.deletes() && !c.passes(connector.Deletion):
 		return nil
-	case c.Ranged:
+	case c.Ranged || !c.deletes():
 		return connector.Compare{Column: c.deletedMarker(), Operator: connector.Equal, Value: truth(true)}
 	}
 	return connector.SQL(c.job.DeletedWhen)
 }
 
 func (c *Course) deletedMarker() connector.Column {
-	return plan.Decide(c.Table.Pair, connector.Column{Name: isDeleted, Type: types.NewInt(16)}, plan.Rule{}).Target
+	return plan.Decide(c.Table.Pair, connector.Column{Name: connector.Deletion, Type: types.NewInt(16)}, plan.Rule{}).Target
 }
 
 func (c *Course) live(rows connector.Rows) connector.Rows {

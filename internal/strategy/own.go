@@ -16,8 +16,6 @@ const (
 	validFrom = connector.OwnPrefix + "valid_from"
 	validTo   = connector.OwnPrefix + "valid_to"
 	isCurrent = connector.OwnPrefix + "is_current"
-	// isDeleted is in staging alone.
-	isDeleted = connector.OwnPrefix + "is_deleted"
 )
 
 // OwnColumns returns the columns that a job's features add to its target.
@@ -28,7 +26,7 @@ func OwnColumns(job manifest.Job) (own connector.Columns) {
 		add(validFrom, instant)
 		add(validTo, instant.OrNull(true))
 		add(isCurrent, types.NewBool())
-	} else if job.DeletePolicy == manifest.SoftDelete && seesDeletes(job) {
+	} else if job.DeletePolicy == manifest.SoftDelete && (seesDeletes(job) || job.Strategy == manifest.Merge && !job.Lines["delete_policy"].Shared) {
 		add(deletedAt, instant.OrNull(true))
 	}
 	if job.Lineage {
@@ -47,7 +45,7 @@ type Stamp struct {
 // Constants returns, as canonical text, what staged rows hold in the columns that no source
 // column fills. An empty text is NULL.
 func (c *Course) Constants(staging connector.Load, stamp Stamp, pass Pass) (values []connector.Assignment) {
-	for _, column := range staging.Columns[len(c.Table.Decisions):] {
+	for _, column := range staging.Columns[len(c.Table.Decisions)+len(c.Table.Passing):] {
 		var value string
 		switch column.Name {
 		case runID:
@@ -56,7 +54,7 @@ func (c *Course) Constants(staging connector.Load, stamp Stamp, pass Pass) (valu
 			value = instantIn(column, stamp.At)
 		case isCurrent:
 			value = truth(true)
-		case isDeleted:
+		case connector.Deletion:
 			value = truth(pass.Deleted)
 		}
 		values = append(values, connector.Assignment{Column: column, Value: value})

@@ -15,18 +15,26 @@ import (
 const Slots = 4
 
 // Staging returns the table in which a slice is staged. It is not Transient where it will become the target.
-func (c *Course) Staging(slot int, whole bool) connector.Load {
+func (c *Course) Staging(slice Slice, slot int, whole bool) connector.Load {
 	load := c.Target
 	if slot > 0 {
 		load.Staging = c.working(fmt.Sprint("stage", slot))
 	}
 	// A first load is written once, unless rows must be sifted on their way in.
-	if c.change == nil || c.byPartition || whole && load.Existing == nil && !c.mayRepeat() && c.deleted() == nil {
+	if !c.Sends() && (c.change == nil || c.byPartition || whole && load.Existing == nil && !c.mayRepeat() && c.deleted() == nil) {
 		return load
 	}
 	columns := slices.Clone(load.Columns)
+	for i, d := range c.Table.Passing {
+		columns = slices.Insert(columns, len(c.Table.Decisions)+i, d.Target)
+	}
 	if c.deletesInSource() {
 		columns = append(columns, c.deletedMarker())
+	}
+	if c.Sends() {
+		load.Columns = columns
+		load.Sending = c.sending(load, slice)
+		return load
 	}
 	return connector.Load{Target: load.Target, Staging: load.Staging, Columns: columns, Transient: true}
 }
@@ -101,7 +109,7 @@ func (p Publication) Ops() []connector.Op {
 // becomes the target, c.Target.Existing must be set.
 func (c *Course) Publish(s Staged) Publication {
 	p := Publication{load: c.Target}
-	if !s.Load.Transient && (!c.byPartition || s.Load.Existing == nil) {
+	if !s.Load.Transient && !c.Sends() && (!c.byPartition || s.Load.Existing == nil) {
 		p.Swap = &s.Load
 		return p
 	}
@@ -138,8 +146,10 @@ func (c *Course) shadows() bool {
 
 // Preview returns a staging table and the operations that would publish it, before there are any rows.
 func (c *Course) Preview() (connector.Load, []connector.Op) {
-	s := Staged{RunID: "RUN_ID", At: time.Now(), Load: c.Staging(0, true), Partitions: []string{"EACH_STAGED"}}
-	if c.Target.Existing == nil {
+	s := Staged{RunID: "RUN_ID", At: time.Now(), Load: c.Staging(Slice{}, 0, true), Partitions: []string{"EACH_STAGED"}}
+	if c.Target.Existing == nil && c.Sends() {
+		return s.Load, append([]connector.Op{connector.Create{Load: c.Target}}, c.Publish(s).Ops()...)
+	} else if c.Target.Existing == nil {
 		return c.Target, Publication{Swap: &c.Target}.Ops()
 	}
 	if len(c.Slices) == 0 {
@@ -162,6 +172,10 @@ func (c *Course) rows(s Staged) connector.Rows {
 
 func (c *Course) latest(staging connector.Load) connector.Latest {
 	latest := connector.Latest{Key: c.key, Columns: staging.Columns}
+	if at := staging.Columns.Index(connector.Sequence); at >= 0 {
+		latest.Cursor = &staging.Columns[at]
+		return latest
+	}
 	// A number that lands as text would be ordered as text.
 	if d := c.Cursor; d != nil && (d.Target.Type.Kind != types.Text || !d.Source.Type.IsExactNumber()) {
 		latest.Cursor = &d.Target

@@ -15,7 +15,7 @@ func (c *Course) Replay(outdated bool) error {
 	switch {
 	case c.Last == nil:
 		return fault.Refuse("the target %q is gone, and its quarantine with it", c.Target.Target).Fix("Run the table again.")
-	case c.Name == manifest.SCD2 || c.deletes() || !c.RowSink:
+	case c.Name == manifest.SCD2 || c.deletes() || !c.RowSink || len(c.Table.Passing) > 0:
 		return fault.Refuse("rows cannot be replayed into this table, since their place in its history is not known").
 			Fix("Run it again, after intact state reset if it has a watermark: that reads them anew.")
 	}

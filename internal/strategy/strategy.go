@@ -3,6 +3,7 @@ package strategy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
@@ -19,6 +20,8 @@ type Request struct {
 	Last *state.Publish
 	// Ranged is set for a connector.CursorSource, and RowSink for a connector.RowSink.
 	Ranged, RowSink bool
+	// FromLog is set where the source is a log.
+	FromLog bool
 }
 
 // Course is how a table's rows reach its target.
@@ -49,6 +52,8 @@ type Course struct {
 	replaced func(Staged) connector.Condition
 	// inPlace prefers changing the target itself to a shadow; unrepeatable forbids it.
 	inPlace, unrepeatable bool
+	// addsAll is set where every staged row is added.
+	addsAll bool
 	// byPartition is set where the sink's own partitions are replaced.
 	byPartition bool
 	// replaying is set for quarantined rows, and undecidable if nothing says whether they are newer than the target's.
@@ -81,7 +86,7 @@ func Plan(r Request) (*Course, error) {
 	if err := c.checkKeys(); err != nil {
 		return c, err
 	}
-	err := map[manifest.Strategy]func() error{
+	planner := map[manifest.Strategy]func() error{
 		manifest.FullRefresh:      c.planRefresh,
 		manifest.Append:           c.planAppend,
 		manifest.Merge:            c.planMerge,
@@ -91,8 +96,11 @@ func Plan(r Request) (*Course, error) {
 		manifest.Reconciliation:   c.planMerge,
 		manifest.SCD2:             c.planHistory,
 		manifest.Backfill:         c.planBackfill,
-	}[c.Name]()
-	if err != nil {
+	}[c.Name]
+	if c.Sends() {
+		planner = c.planSend
+	}
+	if err := planner(); err != nil {
 		return c, err
 	}
 	if note := t.Pair.Dialect.Capabilities().Note; note != "" {
@@ -100,6 +108,30 @@ func Plan(r Request) (*Course, error) {
 	}
 	c.forgetStale()
 	return c, c.checkGates()
+}
+
+// CheckOffered refuses a strategy that a sink cannot be loaded by.
+func CheckOffered(pair plan.Pair, name manifest.Strategy) error {
+	if offered := pair.Dialect.Capabilities().Strategies; offered != nil && !slices.Contains(offered, string(name)) {
+		return fault.Refuse("%s cannot be loaded by %s", pair.Sink, name).Fix("It can by: %s.", strings.Join(offered, ", "))
+	}
+	return nil
+}
+
+// Changes returns how a job reads a source that is a log.
+func Changes(job manifest.Job) connector.Changes {
+	changes := connector.Changes{Keyed: job.Strategy == manifest.Merge, Key: job.UniqueKey}
+	if job.DeletePolicy == manifest.IgnoreDelete {
+		changes.Deletes = connector.SkipDeletes
+	} else if job.DeletePolicy != "" && changes.Keyed {
+		changes.Deletes = connector.MarkDeletes
+	}
+	return changes
+}
+
+// passes reports whether the source gives one of the columns that are only staged.
+func (c *Course) passes(name string) bool {
+	return slices.ContainsFunc(c.Table.Passing, func(d plan.Decision) bool { return d.Target.Name == name })
 }
 
 // forgetStale drops what another strategy remembers of the target, unless this load leaves that true.
@@ -132,7 +164,7 @@ func (c *Course) checkKeys() error {
 	switch files := c.Table.Pair.Dialect.Capabilities().Files; {
 	case files && c.Name != manifest.FullRefresh && c.Name != manifest.Append:
 		return fault.Refuse("rows in files cannot be changed, as %s would", c.Name).Fix("Use %s, or %s into a folder.", manifest.FullRefresh, manifest.Append)
-	case !files && c.Name != manifest.FullRefresh && !c.RowSink:
+	case !files && !c.Sends() && c.Name != manifest.FullRefresh && !c.RowSink:
 		return fault.Refuse("%s cannot be loaded by %s", c.Table.Pair.Sink, c.Name).Fix("Use %s.", manifest.FullRefresh)
 	}
 	for _, key := range []struct {
@@ -146,8 +178,8 @@ func (c *Course) checkKeys() error {
 		{"partition", job.Partition != manifest.Range{}, c.Name == manifest.PartitionReplace, "the strategy partition_replace"},
 		{"backfill", job.Backfill != manifest.Chunks{}, c.Name == manifest.Backfill, "the strategy backfill"},
 		{
-			"delete_policy", job.DeletePolicy != "" && job.DeletePolicy != manifest.IgnoreDelete, seesDeletes(job),
-			"a strategy that sees deletes: snapshot_diff, snapshot_reconciliation, scd2, or incremental_merge with deleted_when",
+			"delete_policy", job.DeletePolicy != "" && job.DeletePolicy != manifest.IgnoreDelete, seesDeletes(job) || c.passes(connector.Deletion),
+			"a strategy that sees deletes: snapshot_diff, snapshot_reconciliation, scd2, or incremental_merge with deleted_when or from a topic",
 		},
 	} {
 		if key.stated && !key.used && !job.Lines[key.name].Shared {
@@ -214,4 +246,4 @@ func (c *Course) TakesOnce() bool { return !c.Ranged && !c.replaying && Adds(c.N
 func Adds(name manifest.Strategy) bool { return name == manifest.Append || name == manifest.Merge }
 
 // Rereads reports whether a row that is like an earlier one is that row read again.
-func (c *Course) Rereads() bool { return c.Name != manifest.Append || c.Cursor != nil }
+func (c *Course) Rereads() bool { return c.Name != manifest.Append || c.Cursor != nil || c.Ranged }

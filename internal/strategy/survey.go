@@ -20,7 +20,7 @@ const fewRows = 1000
 
 // Survey finds out what Publish must know about a staged slice of so many rows, and stops one that cannot be published.
 func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
-	if s.Unchanged, s.Partitions = rows == 0, nil; rows == 0 {
+	if s.Unchanged, s.Partitions = rows == 0, nil; rows == 0 || c.Sends() {
 		return nil
 	}
 	all := connector.Rows{Table: s.Load.Staging}
@@ -38,6 +38,15 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 	}
 	if err := c.surveyUnstamped(s, ask); err != nil {
 		return err
+	}
+	if c.addsAll && c.Table.Pair.Dialect.Capabilities().RepeatsInserts && c.Target.Existing != nil && len(c.Target.Key) > 0 {
+		held := connector.Among{Rows: connector.Rows{Table: c.Target.Target}, Key: c.keyColumns()}
+		if row, err := c.anyRow(ask, all.And(held)); row != "" || err != nil {
+			return orElse(err, fault.Fail("the target already has the key of the row %s", row).Fix("Use incremental_merge to overwrite it."))
+		}
+		if found, err := ask(connector.Repeated{Rows: all, Key: held.Key}); len(found) > 0 || err != nil {
+			return orElse(err, fault.Fail("the load has a key twice: %s", slices.Concat(found...)).Fix("Use incremental_merge, or correct unique_key."))
+		}
 	}
 	if c.undecidable {
 		target := connector.Rows{Table: c.Target.Target}
@@ -72,9 +81,8 @@ func (c *Course) surveyMoved(s Staged, ask Ask) error {
 		!slices.Equal(target.Key, target.Existing.Key) || len(target.Changes) > 0 {
 		return nil
 	}
-	key := slices.DeleteFunc(slices.Clone(target.Columns), func(column connector.Column) bool { return !slices.Contains(target.Key, column.Name) })
 	staying := connector.Rows{Table: target.Target, Where: connector.Not{Condition: c.replaced(s)}}
-	row, err := c.anyRow(ask, connector.Rows{Table: s.Load.Staging, Where: connector.Among{Rows: staying, Key: key}})
+	row, err := c.anyRow(ask, connector.Rows{Table: s.Load.Staging, Where: connector.Among{Rows: staying, Key: c.keyColumns()}})
 	if row == "" {
 		return err
 	}
@@ -163,4 +171,11 @@ func orElse(err error, answer *fault.Error) error {
 		return err
 	}
 	return answer
+}
+
+func (c *Course) keyColumns() (key connector.Columns) {
+	for _, name := range c.Target.Key {
+		key = append(key, c.own(name))
+	}
+	return key
 }

@@ -236,7 +236,7 @@ func (c *Course) ChunkBy() (connector.Column, int64, bool) {
 	t, w := column.Type, c.Result.Watermark
 	ordered := (axis{t}).exists() || t.Kind == types.UUID || t.Kind == types.Text && t.Vendor == nil
 	large := source.Rows > rows && (column.Indexed || c.job.ChunkRows > 0)
-	return column, rows, ordered && (large || w != nil && w.Resume != nil)
+	return column, rows, ordered && !c.Sends() && (large || w != nil && w.Resume != nil)
 }
 
 // Chunk returns the slice of a full load from one value to before another. An empty value is an open end.

@@ -39,7 +39,7 @@ func claimOf(session *engine.Session, t *engine.Table, table *plan.Table) (claim
 	_, ranged := session.Source.(connector.CursorSource)
 	course, err := strategy.Plan(strategy.Request{
 		Table: table, Source: state.SourceOf(session.From.Config.Address, t.Selection, table.Source.Location),
-		Last: t.State.Current(table.Existing), Ranged: ranged, RowSink: true,
+		Last: t.State.Current(table.Existing), Ranged: ranged, RowSink: true, FromLog: session.From.Driver.Log,
 	})
 	if err != nil {
 		return claim, "", err

@@ -119,6 +119,7 @@ func newResult(t *engine.Table) report.Comparison {
 func wholeSource(t *engine.Table) connector.Selection {
 	return connector.Selection{
 		Table: t.Selection.Table, Query: t.Job.Query, Where: t.Job.Where, Declared: t.Selection.Declared, Lenient: t.Selection.Lenient, Until: t.Selection.After,
+		Changes: connector.Changes{Deletes: connector.SkipDeletes, Latest: t.Selection.Changes.Keyed},
 	}
 }
 
@@ -198,6 +199,7 @@ func (c *comparison) countMissing(ctx context.Context, by connector.Column) erro
 func (c *comparison) describeTarget(ctx context.Context, table *plan.Table) (err error) {
 	to := &c.sides[target]
 	to.system, to.Selection = c.targets, connector.Selection{Table: table.Load.Target, Declared: table.Existing.Columns.Declared()}
+	to.Changes = connector.Changes{Deletes: connector.SkipDeletes, Latest: table.Job.Strategy == manifest.Merge}
 	if to.Where, err = narrow(to.system, "", c.claim.Target); err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/intact-el/intact/internal/connector/file/store/bucket"
 	"github.com/intact-el/intact/internal/connector/file/xlsx"
 	"github.com/intact-el/intact/internal/connector/file/xml"
-	"github.com/intact-el/intact/internal/types"
 )
 
 const system = "file"
@@ -66,25 +65,7 @@ func openStore(ctx context.Context, config connector.Config) (store.Store, error
 // Driver returns the connector of files.
 func Driver() connector.Driver {
 	return connector.Driver{
-		System: system, Schemes: append(bucket.Schemes(), ""), SourceDialect: dialect{},
+		System: system, Schemes: append(bucket.Schemes(), ""), SourceDialect: format.Logical(system),
 		OpenSource: openSource, OpenSink: openSink, OpenTargets: openTargets, Files: true,
 	}
 }
-
-// dialect has the logical types, since a file's columns are declared in those.
-type dialect struct{}
-
-func (dialect) Parse(native string) (types.Type, error) {
-	t, err := types.ParseLogical(native)
-	if err != nil {
-		return t, err
-	}
-	return named(t), nil
-}
-
-func (dialect) Inventory() []connector.Specimen {
-	return connector.Specimens("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal(18,4)", "decimal(38,20)",
-		"string", "varchar(255)", "char(2)", "date", "time(6)", "timestamp(6)", "timestamptz(6)", "timestamp_offset(6)", "uuid", "json", "xml")
-}
-
-func named(t types.Type) types.Type { return t.Named(system, t.String()) }

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/carry"
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/connector/file/ledger"
 	"github.com/intact-el/intact/internal/connector/file/store"
@@ -98,18 +99,20 @@ func (s *source) openSpan(ctx context.Context, sp span) (*increment, error) {
 	return inc, err
 }
 
-func (inc *increment) snapshot(ctx context.Context, read connector.Read) (_ connector.Snapshot, err error) {
-	p := &positioned{Snapshot: nothingNew{}, increment: inc, read: read}
-	if inc.table == nil {
-		return p, nil
+func (inc *increment) carried() carry.Increment {
+	carried := carry.Increment{Table: inc.table, Before: inc.taken.Columns, Last: inc.taken.Last}
+	if len(inc.files) > 0 {
+		carried.First = inc.files[0].Path
 	}
-	if read.Selection, err = inc.carryTypes(ctx, read.Selection); err != nil {
+	return carried
+}
+
+func (inc *increment) snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
+	snapshot, err := inc.carried().Snapshot(ctx, read)
+	if err != nil {
 		return nil, err
 	}
-	if p.Snapshot, err = inc.table.Snapshot(ctx, read); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return &positioned{Snapshot: snapshot, increment: inc, read: read}, nil
 }
 
 // positioned is a snapshot that can say which files it held. A full refresh says so too, for an append that follows it.
@@ -159,10 +162,3 @@ func (p *positioned) Position() (position, summary string) {
 	}
 	return next.Position(), fmt.Sprintf("loaded from %s, with %s in all", countFiles(len(next.Files)), humanize.IBytes(bytes))
 }
-
-type nothingNew struct{}
-
-func (nothingNew) Parts() int                                      { return 1 }
-func (nothingNew) Readers() (int, string)                          { return 1, "" }
-func (nothingNew) Read(context.Context, int, *vector.Stream) error { return nil }
-func (nothingNew) Close() error                                    { return nil }

@@ -137,7 +137,7 @@ func (s *source) Describe(ctx context.Context, selection connector.Selection) (c
 	if err != nil {
 		return connector.SourceTable{}, err
 	}
-	columns, rows, err := inc.describe(ctx, selection)
+	columns, rows, err := inc.carried().Describe(ctx, selection)
 	if err != nil {
 		return connector.SourceTable{}, err
 	}

@@ -31,6 +31,8 @@ type Table struct {
 	layout   string
 	// whole is the column that keeps each record whole, if the format has one.
 	whole connector.Column
+	// KeepsDeclared makes a column of each declared name, even if no record has it. It must be set before any call.
+	KeepsDeclared bool
 
 	mu sync.Mutex
 	// surveys are kept by the terms that they were made under.
@@ -94,6 +96,11 @@ func (t *Table) survey(ctx context.Context, terms terms, all bool) (*survey, err
 	s, err := look(ctx, terms)
 	if err != nil {
 		return nil, err
+	}
+	for name, declared := range terms.declared {
+		if t.KeepsDeclared && s.columns[name] == nil {
+			s.columns[name] = &column{Column: infer.NewColumn(t.notation, declared), name: name, first: place{file: "\uffff" + name}}
+		}
 	}
 	if len(s.columns) == 0 && s.malformed != "" {
 		return nil, fault.Fail("every record is malformed, as in %s", s.malformed).Fix("Check the file's format and options.")

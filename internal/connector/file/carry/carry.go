@@ -1,4 +1,5 @@
-package file
+// Package carry reads the new records of a source in the light of those that earlier loads took.
+package carry
 
 import (
 	"context"
@@ -6,16 +7,30 @@ import (
 	"slices"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/infer"
 	"github.com/intact-el/intact/internal/types"
+	"github.com/intact-el/intact/internal/vector"
 )
 
-// describe returns the columns of an increment's files in the light of the files before them.
-func (inc *increment) describe(ctx context.Context, stated connector.Selection) (connector.Columns, int64, error) {
-	before := inc.taken.Columns
-	if inc.table == nil {
-		columns := slices.DeleteFunc(slices.Clone(before), func(column connector.Column) bool { return !slices.Contains(inc.taken.Last, column.Name) })
+// Increment is the records that are new.
+type Increment struct {
+	// Table is nil if there are none. First names their start in a message.
+	Table format.Table
+	First string
+	// Before are all the columns of earlier loads, and Last names those of the latest.
+	Before connector.Columns
+	Last   []string
+	// Sparse is set where a record leaves out what it has no value for, so that an earlier column is never gone.
+	Sparse bool
+}
+
+// Describe returns the columns, and the number of rows or -1.
+func (inc Increment) Describe(ctx context.Context, stated connector.Selection) (connector.Columns, int64, error) {
+	before := inc.Before
+	if inc.Table == nil {
+		columns := slices.DeleteFunc(slices.Clone(before), func(column connector.Column) bool { return !slices.Contains(inc.Last, column.Name) })
 		for i, column := range columns {
 			if declared, ok := stated.Declared[column.Name]; ok && column.Inferred {
 				columns[i] = connector.Column{Name: column.Name, Type: infer.NewColumn(infer.Notation{}, declared).Type()}
@@ -27,12 +42,12 @@ func (inc *increment) describe(ctx context.Context, stated connector.Selection) 
 	if err != nil {
 		return nil, 0, err
 	}
-	columns, rows, err := inc.table.Describe(ctx, carried)
+	columns, rows, err := inc.Table.Describe(ctx, carried)
 	if err != nil || before == nil {
 		return columns, rows, err
 	}
 	if !slices.ContainsFunc(columns, func(column connector.Column) bool { return before.Index(column.Name) >= 0 }) {
-		return nil, 0, fault.Refuse("%s has no column in common with the files that have been loaded", inc.files[0].Path).
+		return nil, 0, fault.Refuse("%s has no column in common with the files that have been loaded", inc.First).
 			Fix("The files of a folder or glob are one table. Leave it out with a glob, or load another table with --into.")
 	}
 	columns = slices.Clone(columns)
@@ -44,10 +59,21 @@ func (inc *increment) describe(ctx context.Context, stated connector.Selection) 
 	return columns, rows, nil
 }
 
+// Snapshot reads the records.
+func (inc Increment) Snapshot(ctx context.Context, read connector.Read) (_ connector.Snapshot, err error) {
+	if inc.Table == nil {
+		return connector.OnePart(func(context.Context, *vector.Stream) error { return nil }), nil
+	}
+	if read.Selection, err = inc.carryTypes(ctx, read.Selection); err != nil {
+		return nil, err
+	}
+	return inc.Table.Snapshot(ctx, read)
+}
+
 // carryTypes declares a column's earlier type where the new files, seen alone, would be given another than among all the files.
-func (inc *increment) carryTypes(ctx context.Context, selection connector.Selection) (connector.Selection, error) {
+func (inc Increment) carryTypes(ctx context.Context, selection connector.Selection) (connector.Selection, error) {
 	declared, open, spellings := map[string]types.Type{}, map[string]types.Type{}, map[string]infer.Spelling{}
-	for _, column := range inc.taken.Columns {
+	for _, column := range inc.Before {
 		if column.Spelling != 0 {
 			spellings[column.Name] = column.Spelling
 			selection.Spellings = spellings
@@ -65,7 +91,14 @@ func (inc *increment) carryTypes(ctx context.Context, selection connector.Select
 	}
 	maps.Copy(declared, selection.Declared)
 	selection.Declared = declared
-	columns, _, err := inc.table.Describe(ctx, selection)
+	columns, _, err := inc.Table.Describe(ctx, selection)
+	if inc.Sparse && err == nil {
+		for name, t := range open {
+			if columns.Index(name) < 0 {
+				declared[name] = t
+			}
+		}
+	}
 	inDoubt := func(column connector.Column) bool {
 		was, now := open[column.Name].Kind, column.Type.Kind
 		return was != 0 && now == types.Text || was == types.Float && column.Type.IsExactNumber()
@@ -73,7 +106,7 @@ func (inc *increment) carryTypes(ctx context.Context, selection connector.Select
 	if err != nil || !slices.ContainsFunc(columns, inDoubt) {
 		return selection, err
 	}
-	inference, err := inc.table.Infer(ctx)
+	inference, err := inc.Table.Infer(ctx)
 	if err != nil && selection.Lenient && ctx.Err() == nil { // it stops at a record that the load will set aside
 		return selection, nil
 	}
