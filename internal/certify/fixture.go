@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/intact-el/intact/internal/connector"
-	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/sqlgen"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
@@ -215,5 +214,5 @@ func (r rows) text(column string, row int) *string {
 
 func (r rows) show(column string, row int) string {
 	at := r.columns.Index(column)
-	return pipeline.Show(r.columns[at].Type, r.Columns[at], row)
+	return vector.Show(r.columns[at].Type, r.Columns[at], row)
 }

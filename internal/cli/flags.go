@@ -66,6 +66,19 @@ func perColumn(value string, set func(column, value string) error) pflag.Value {
 	}}
 }
 
+// expressions takes COLUMN=EXPRESSION, where it is the expression that may hold an equals sign.
+func expressions(target *map[string]string) pflag.Value {
+	*target = map[string]string{}
+	return setter{"COLUMN=EXPRESSION", func(text string) error {
+		column, expression, ok := strings.Cut(text, "=")
+		if !ok || column == "" {
+			return errors.New("write it as COLUMN=EXPRESSION")
+		}
+		(*target)[column] = expression
+		return nil
+	}}
+}
+
 // copyFlags build a manifest in memory, so that a command with two addresses takes the same path as one with a file.
 type copyFlags struct {
 	manifest manifest.Manifest
@@ -99,6 +112,9 @@ func (c *copyFlags) addSelection(flags *pflag.FlagSet) {
 		table.Rename[column] = name
 		return nil
 	}), "rename", "give a column another name in the target")
+	flags.Var(expressions(&table.Transforms), "transforms", "replace a column's values, such as email=sha256(lower(email))")
+	flags.Var(expressions(&table.Computed), "computed", "add a column, such as gross=net * 1.19")
+	flags.StringVar(&table.Filter, "filter", "", "keep the rows that meet an `EXPRESSION`, from any source")
 	flags.Var(perColumn("TYPE", contract(func(column *manifest.ColumnContract, name string) error {
 		return column.Type.UnmarshalText([]byte(name))
 	})), "type", "state a column's logical type, such as total=decimal(18,4)")

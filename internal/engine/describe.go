@@ -55,7 +55,10 @@ func (t *Table) report() report.TablePlan {
 	if t.Err == nil {
 		described.Notes = t.Course.Notes
 	}
-	described.Notes = append(described.Notes, t.source.Notes...)
+	described.Notes = append(described.Notes, t.Plan.Source.Notes...)
+	if t.Plan.Program.Filters() {
+		described.Notes = append(described.Notes, "The filter leaves rows out after they are read.")
+	}
 	if t.source.Serial != "" {
 		described.Notes = append(described.Notes, fmt.Sprintf("One reader is used: %s.", t.source.Serial))
 	}

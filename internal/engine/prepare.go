@@ -116,7 +116,7 @@ func (t *Table) mayBeMisled() bool {
 	if t.Plan == nil || t.Selection.Thorough || !slices.ContainsFunc(t.source.Columns, func(c connector.Column) bool { return c.Inferred }) {
 		return false
 	}
-	return t.Plan.Err() != nil || slices.ContainsFunc(t.Job.Mentions(), func(m manifest.Mention) bool { return t.source.Columns.Index(m.Column) < 0 })
+	return t.Plan.Err() != nil || slices.ContainsFunc(t.Job.Mentions(), func(m manifest.Mention) bool { return t.Plan.Source.Columns.Index(m.Column) < 0 })
 }
 
 func (s *Session) describe(ctx context.Context, t *Table) (err error) {
@@ -171,7 +171,7 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 			return err
 		}
 	}
-	if request.Source = t.source; last != nil {
+	if request.Transform(s.Manifest, t.source); last != nil {
 		request.Past = plan.Past{Created: last.Created, Written: last.Columns}
 		if t.Job.Contract.Enforcement == manifest.Coerce && len(t.coerced) == 0 {
 			maps.Copy(t.coerced, last.Coerced)
@@ -185,7 +185,7 @@ func (s *Session) replan(ctx context.Context, t *Table) error {
 		if err := s.describe(ctx, t); err != nil {
 			return err
 		}
-		request.Source = t.source
+		request.Transform(s.Manifest, t.source)
 	}
 	if files, ok := s.Sink.(connector.FileSink); ok {
 		if err := files.CheckApart(t.Target, t.source.Location); err != nil {
@@ -237,14 +237,14 @@ func (s *Session) checkMentions(tables []*Table) error {
 	var all []string
 	complete := true
 	for _, t := range tables {
-		all = append(all, t.source.Columns.Names()...)
+		all = append(all, t.columnNames()...)
 		complete = complete && t.Plan != nil && !t.Job.Picked
 	}
 	slices.Sort(all)
 	all = slices.Compact(all)
 	for _, t := range tables {
 		for _, mention := range t.Job.Mentions() {
-			known, where := t.source.Columns.Names(), fmt.Sprintf("%q has no", t.Job.Label())
+			known, where := t.columnNames(), fmt.Sprintf("%q has no", t.Job.Label())
 			shared := t.Job.Globbed || mention.Place.Shared || mention.Place.Line == 0
 			if t.Plan == nil || shared && !complete {
 				continue
@@ -258,6 +258,10 @@ func (s *Session) checkMentions(tables []*Table) error {
 		}
 	}
 	return nil
+}
+
+func (t *Table) columnNames() []string {
+	return append(t.source.Columns.Names(), t.Job.ComputedNames()...)
 }
 
 // Refusal returns the error that keeps a run from starting, if any table was refused.

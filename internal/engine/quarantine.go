@@ -27,7 +27,7 @@ const (
 func (s *slice) setAside(batch misfitBatch, row int, why pipeline.Misfit) error {
 	aside := state.Quarantined{
 		RunID: s.id, At: s.stamp.At, Column: s.Plan.Decisions[why.Column].Source.Name,
-		Row: batch.converter.Identify(batch.in, row), Reason: batch.converter.Reason(why),
+		Row: batch.converter.Identify(batch.in, row), Reason: batch.converter.Reason(why), Transforms: s.Course.Result.Transforms,
 	}
 	if s.Replaying {
 		aside.RunID, aside.At = s.quarantined[0].RunID, s.quarantined[0].At
@@ -82,7 +82,7 @@ func (l *load) checkQuarantine(rows, bytes int) error {
 
 func storedValue(column connector.Column, values *vector.Vector, row int) state.Value {
 	value := state.Value{Column: column.Name, Native: column.Type.Kind == types.Opaque}
-	if values.IsNull(row) {
+	if _, value.Failed = values.Failure(row); value.Failed || values.IsNull(row) {
 		return value
 	}
 	data := vector.NewFormatter(column.Type)(nil, values, row)
@@ -146,7 +146,7 @@ func (s *Session) planReplay(ctx context.Context, t *Table) (err error) {
 }
 
 // replay is a table's quarantine as a snapshot. A row that cannot be read as the source's types now are
-// stays aside, and so do a superseded one and a malformed record, which has no values.
+// stays aside, and so do a superseded one, one of other transforms, and one that lacks a value.
 type replay struct {
 	slice   *slice
 	columns connector.Columns
@@ -163,7 +163,7 @@ func (r *replay) Read(_ context.Context, _ int, out *vector.Stream) error {
 	}
 	one := vector.NewBatch(r.columns.Types())
 	for _, row := range r.slice.quarantined {
-		if one.Reset(); row.Superseded || !r.parse(one, row, parsers) {
+		if one.Reset(); row.Superseded || row.Transforms != r.slice.Course.Result.Transforms || !r.parse(one, row, parsers) {
 			r.slice.keep(row)
 			r.slice.count(1, 0)
 			continue
@@ -181,7 +181,7 @@ func (r *replay) Read(_ context.Context, _ int, out *vector.Stream) error {
 func (r *replay) parse(into *vector.Batch, row state.Quarantined, parsers []vector.Parser) bool {
 	for i, column := range r.columns {
 		at := slices.IndexFunc(row.Values, func(v state.Value) bool { return v.Column == column.Name })
-		if at < 0 {
+		if at < 0 || row.Values[at].Failed {
 			return false // the source may have a value in the new column, so NULL would be a guess
 		}
 		data, set := row.Values[at].Data()

@@ -57,7 +57,9 @@ func (s *Session) Reset(ctx context.Context, t *Table) error {
 		case err != nil || last == nil:
 			return err
 		}
-		return s.store(ctx, t, last.Restarted())
+		restarted := last.Restarted()
+		restarted.Transforms = state.AnyTransforms
+		return s.store(ctx, t, restarted)
 	})
 }
 

@@ -19,6 +19,8 @@ type Manifest struct {
 	Defaults      Table    `yaml:"defaults"`
 	ExcludeTables []string `yaml:"exclude_tables"`
 	Tables        []Table  `yaml:"tables"`
+	// Secrets holds the keys of keyed hashes, by name.
+	Secrets map[string]string `yaml:"secrets"`
 
 	Workers int      `yaml:"workers"`
 	Memory  Size     `yaml:"memory"`
@@ -79,6 +81,11 @@ type Table struct {
 	ExcludeColumns List              `yaml:"exclude_columns"`
 	Rename         map[string]string `yaml:"rename"`
 
+	// Transforms and Computed hold an expression for each column. All of them, and Filter, read the source's values.
+	Transforms map[string]string `yaml:"transforms"`
+	Computed   map[string]string `yaml:"computed"`
+	Filter     string            `yaml:"filter"`
+
 	Contract  Contract  `yaml:"schema_contract"`
 	Design    Design    `yaml:"physical_design"`
 	Evolution Evolution `yaml:"schema_evolution"`
@@ -91,6 +98,13 @@ type Table struct {
 
 // NamedStrategy returns the strategy, or the default.
 func (t Table) NamedStrategy() Strategy { return cmp.Or(t.Strategy, FullRefresh) }
+
+// ComputedNames returns the computed columns in the order of their lines, and those of one line by name.
+func (t Table) ComputedNames() []string {
+	return slices.SortedFunc(maps.Keys(t.Computed), func(a, b string) int {
+		return cmp.Or(t.Lines["computed."+a].Line-t.Lines["computed."+b].Line, cmp.Compare(a, b))
+	})
+}
 
 // ChecksHash reports whether staging is to be read back and compared with what was written.
 func (t Table) ChecksHash() bool {

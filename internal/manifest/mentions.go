@@ -26,6 +26,7 @@ func (t Table) Mentions() []Mention {
 	add("exclude_columns", t.ExcludeColumns)
 	add("unique_key", t.UniqueKey)
 	add("rename", slices.Sorted(maps.Keys(t.Rename)))
+	add("transforms", slices.Sorted(maps.Keys(t.Transforms)))
 	add("schema_contract.columns", slices.Sorted(maps.Keys(t.Contract.Columns)))
 	add("physical_design.columns", slices.Sorted(maps.Keys(t.Design.Columns)))
 	add("physical_design.order_by", t.sourceNames(t.Design.OrderBy))

@@ -14,6 +14,7 @@ type Converter struct {
 	table   *plan.Table
 	columns []column
 	types   []types.Type
+	in      *vector.Batch
 	out     vector.Batch
 	kept    *vector.Batch
 	unfit   []vector.Unfit
@@ -56,7 +57,7 @@ func newCasts(d plan.Decision) []*vector.Cast {
 // Convert returns a batch in the target's layout, and its misfits in row order. A row with a misfit
 // that is not Nulled must not be written. Both results are valid until the next call.
 func (c *Converter) Convert(in *vector.Batch) (*vector.Batch, []Misfit) {
-	c.misfits, c.out.Rows = c.misfits[:0], in.Rows
+	c.in, c.misfits, c.out.Rows = in, c.misfits[:0], in.Rows
 	for i, column := range c.columns {
 		values, first := in.Columns[column.input], len(c.misfits)
 		for step, cast := range column.casts {

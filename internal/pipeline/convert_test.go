@@ -66,7 +66,7 @@ func wantBatch(t *testing.T, columns connector.Columns, batch *vector.Batch, wan
 	for row := range batch.Rows {
 		var cells []string
 		for i, column := range columns {
-			cells = append(cells, pipeline.Show(column.Type, batch.Columns[i], row))
+			cells = append(cells, vector.Show(column.Type, batch.Columns[i], row))
 		}
 		got = append(got, strings.Join(cells, "|"))
 	}
@@ -155,7 +155,7 @@ func TestShow(t *testing.T) {
 	} {
 		values := vector.New(logical(t, c.logical))
 		values.AppendBytes([]byte(c.value))
-		if got := pipeline.Show(logical(t, c.logical), values, 0); got != c.want {
+		if got := vector.Show(logical(t, c.logical), values, 0); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

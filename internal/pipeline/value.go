@@ -26,6 +26,19 @@ func Land(d plan.Decision, text string) (string, error) {
 	return string(vector.NewFormatter(t)(nil, value, 0)), nil
 }
 
+// Landed shows what a row of the source's values becomes in the target, and reports whether it fits.
+func Landed(d plan.Decision, from *vector.Vector, row int) (string, bool) {
+	value := vector.New(d.Source.Type)
+	if value.AppendRow(from, row); d.Read.Kind == types.Opaque {
+		return vector.Show(d.Source.Type, value, 0), true
+	}
+	landed, ok := cast(d, value)
+	if !ok {
+		return vector.Show(d.Source.Type, value, 0), false
+	}
+	return vector.Show(d.Target.Type, landed, 0), true
+}
+
 func cast(d plan.Decision, values *vector.Vector) (*vector.Vector, bool) {
 	for _, cast := range newCasts(d) {
 		var unfit []vector.Unfit

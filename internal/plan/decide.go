@@ -19,6 +19,11 @@ func Decide(pair Pair, column connector.Column, rule Rule) Decision {
 		Source: column, Read: column.Type, Target: connector.Column{Name: column.Name},
 		Category: AutoInferred, Rule: rule, value: column.Type,
 	}
+	if f := rule.Formula; f != nil && f.Err != nil {
+		return d.refused(f.Err.Error())
+	} else if f != nil {
+		d.notes = append(d.notes, f.Note())
+	}
 	departure := pair.departure(column.Type)
 	if departure.Vendor != nil || departure.Ordinary {
 		d.Source.Type.Vendor = departure.Vendor

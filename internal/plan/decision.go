@@ -7,6 +7,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/transform"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -40,6 +41,8 @@ type Rule struct {
 	VendorTypes manifest.VendorPolicy
 	Enforcement manifest.Enforcement
 	Key         bool
+	// Formula is nil for a column that has the source's own values.
+	Formula *transform.Formula
 }
 
 // Decision is the one record of a column's journey. It drives the DDL, the kernels and every report.
@@ -131,6 +134,9 @@ func (d *Decision) summarize() {
 		if fit.Note != "" && !slices.Contains(notes, fit.Note) {
 			notes = append(notes, fit.Note)
 		}
+	}
+	if f := d.Rule.Formula; f != nil && f.Fallible {
+		d.Verdict, d.Guards = max(d.Verdict, types.Guarded), append(d.Guards, "values that its transform fails on")
 	}
 	if len(d.notes) > 0 && d.Source.Type.Vendor != nil {
 		d.Verdict = max(d.Verdict, types.Reencoded)

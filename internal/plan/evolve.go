@@ -219,7 +219,8 @@ func (r *Request) Declared() map[string]types.Type {
 		}
 	}
 	for name, contract := range r.Job.Contract.Columns {
-		if contract.Type.Stated() {
+		// The contract of a transformed column is about the result, not about what is read.
+		if contract.Type.Stated() && r.Job.Transforms[name] == "" && r.Job.Computed[name] == "" {
 			declared[name] = contract.Type.Type.OrNull(true)
 		}
 	}

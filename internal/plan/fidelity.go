@@ -68,7 +68,7 @@ func (d Decision) OffsetColumn(pair Pair) (Decision, bool) {
 	if t.Kind != types.Timestamp || t.Zone == types.WallClock || d.Rule.fidelity().Temporal.Offset.Mode != manifest.OffsetPreserve {
 		return Decision{}, false
 	}
-	rule := Rule{Contract: manifest.ColumnContract{OnUnfit: d.Rule.Contract.OnUnfit}, Enforcement: d.Rule.Enforcement}
+	rule := Rule{Contract: manifest.ColumnContract{OnUnfit: d.Rule.Contract.OnUnfit}, Enforcement: d.Rule.Enforcement, Formula: d.Rule.Formula}
 	offset := Decision{Source: d.Source, Target: connector.Column{Name: OffsetColumnPrefix + d.Target.Name}, Rule: rule, value: t}
 	offset.encode(vector.OffsetMinutes(t))
 	var err error

@@ -16,6 +16,7 @@ func (t *Table) refuseUnsupported() {
 	for _, d := range t.Decisions {
 		switch {
 		case d.Verdict != types.Unsupported:
+		case d.Rule.Formula != nil && d.Rule.Formula.Err != nil: // the program reports it, with its line
 		case d.Source.Type.Vendor != nil && !d.chosen && d.Rule.VendorTypes != manifest.VendorText:
 			fmt.Fprintf(&vendors, "\n  %q (%s): %s", d.Source.Name, d.Source.Type.Native, d.Reason)
 			fmt.Fprintf(&contracts, "\n      %s: {type: %s}", manifest.Quote(d.Source.Name), manifest.Quote(d.value.String()))
@@ -51,11 +52,20 @@ func (t *Table) Remedy(d Decision, isNull bool, lands func(Decision) bool) strin
 		}
 		fmt.Fprintf(&remedy, "To land it exactly, add %s, or in the manifest:\n%s\n", flag("type", name, contract), contractLines(name, "type", contract))
 	}
-	if d.Rule.allowsNull() {
-		fmt.Fprintf(&remedy, "To store such values as NULL and count them, add %s, or in the manifest:\n%s\n",
+	return remedy.String() + d.lossRemedy()
+}
+
+// TransformRemedy says how to get past a value that the column's transform fails on.
+func (d Decision) TransformRemedy() string {
+	return "Have the transform handle such values, with if() or nullif().\n" + d.lossRemedy()
+}
+
+func (d Decision) lossRemedy() (remedy string) {
+	if name := d.Source.Name; d.Rule.allowsNull() {
+		remedy = fmt.Sprintf("To store such values as NULL and count them, add %s, or in the manifest:\n%s\n",
 			flag("on-unfit", name, "null"), contractLines(name, "on_unfit", "null"))
 	}
-	return remedy.String() + "To set such rows aside, add --enforcement quarantine."
+	return remedy + "To set such rows aside, add --enforcement quarantine."
 }
 
 // LandingContract finds the closest contract type under which a value arrives.

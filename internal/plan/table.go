@@ -13,6 +13,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/manifest"
+	"github.com/intact-el/intact/internal/transform"
 )
 
 // Request is everything that the plan of one table depends on.
@@ -21,7 +22,9 @@ type Request struct {
 	Job  manifest.Job
 	// Fidelity is the source's type_fidelity.
 	Fidelity manifest.Fidelity
-	Source   connector.SourceTable
+	// Source is the table as Program leaves it. Program is nil where nothing is transformed.
+	Source  connector.SourceTable
+	Program *transform.Program
 	// Existing is nil for a new target.
 	Existing *connector.Target
 	Past     Past
@@ -64,6 +67,9 @@ func New(request Request) *Table {
 	if t.Existing != nil && t.Existing.Location != "" && t.Existing.Location == t.Source.Location {
 		t.refuse("the source and the target are the same table").Fix("Name another target with --into, or another sink.")
 		return t
+	}
+	if err := t.Program.Err(); err != nil {
+		t.problems = append(t.problems, err)
 	}
 	selected := t.selectColumns()
 	key := t.chooseKey(selected)
@@ -108,6 +114,13 @@ func New(request Request) *Table {
 	return t
 }
 
+// Transform sets the source's table, and checks the job's expressions against it.
+func (r *Request) Transform(m *manifest.Manifest, source connector.SourceTable) {
+	if r.Source, r.Program = source, transform.Compile(m, r.Job.Table, source); r.Program != nil {
+		r.Source = r.Program.Table
+	}
+}
+
 // TargetName returns the table that the job loads.
 func (r *Request) TargetName() connector.TableName {
 	return r.Job.TargetName(r.Pair.Dialect.Capabilities().Schemas)
@@ -143,7 +156,7 @@ func (t *Table) isPassing(column connector.Column) bool {
 
 func (t *Table) selectColumns() connector.Columns {
 	var selected connector.Columns
-	for _, name := range t.Job.Columns {
+	for _, name := range slices.Concat(t.Job.Columns, t.Job.ComputedNames()) {
 		if i := t.Source.Columns.Index(name); i >= 0 && selected.Index(name) < 0 {
 			selected = append(selected, t.Source.Columns[i])
 		}
@@ -182,6 +195,7 @@ func (t *Table) decide(column connector.Column, key bool) {
 		VendorTypes: t.Job.Contract.VendorTypes,
 		Enforcement: t.Job.Contract.Enforcement,
 		Key:         key,
+		Formula:     t.Program.Formula(column.Name),
 	})
 	d.Target.Name = cmp.Or(t.Job.Rename[column.Name], column.Name)
 	t.Decisions = append(t.Decisions, d)

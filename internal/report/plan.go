@@ -149,7 +149,8 @@ func (s Scan) render(p *Page) {
 		if unfit.Declared {
 			outcome = "would become NULL"
 		}
-		p.Line("Column %q: %s %s, such as %s in row %s: %s.", unfit.Column, Count(unfit.Values, "value"), outcome, unfit.Value, unfit.Row, unfit.Reason)
+		example := strings.TrimSpace(unfit.Value + " in row " + unfit.Row)
+		p.Line("Column %q: %s %s, such as %s: %s.", unfit.Column, Count(unfit.Values, "value"), outcome, example, unfit.Reason)
 		if !unfit.Declared {
 			p.Code(unfit.Remedy)
 		}

@@ -29,6 +29,8 @@ type Quarantined struct {
 	Values []Value   `json:"values"`
 	// Record is set in place of Column and Values for a row that could not be cut into fields.
 	Record *Record `json:"record,omitempty"`
+	// Transforms is the digest of those that made Values.
+	Transforms string `json:"transforms,omitempty"`
 	// Selection is a digest of what was read, where a load replaces all of that.
 	Selection string `json:"selection,omitempty"`
 	// Superseded is set once the same has been read without the row, which may therefore have been changed or deleted.
@@ -49,6 +51,8 @@ type Value struct {
 	Bytes  []byte  `json:"base64,omitempty"`
 	// Native is set where Bytes are in the source system's own encoding.
 	Native bool `json:"native,omitempty"`
+	// Failed is set where a transform gave no value.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Data returns the value's text or bytes, and false for NULL.

@@ -48,6 +48,8 @@ type Publish struct {
 	Columns map[string]string `json:"columns"`
 	// Coerced holds the contract types that enforcement: coerce chose, by source column.
 	Coerced map[string]string `json:"coerced,omitempty"`
+	// Transforms is a digest of the transforms and filter that the rows went through, or AnyTransforms.
+	Transforms string `json:"transforms,omitempty"`
 
 	Watermark *Watermark `json:"watermark,omitempty"`
 	// Position is the place of a source that keeps its own.
@@ -60,6 +62,9 @@ type Publish struct {
 	// Quarantine names the set of rows that stand aside, or is empty.
 	Quarantine string `json:"quarantine,omitempty"`
 }
+
+// AnyTransforms is left by a reset, which accepts that the next run may use other transforms.
+const AnyTransforms = "any"
 
 // Position is what a connector.Positioned snapshot gave.
 type Position struct {

@@ -2,6 +2,7 @@
 package strategy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -83,7 +84,8 @@ func Plan(r Request) (*Course, error) {
 	}
 	c.Result.Strategy, c.Result.Source, c.Result.Columns = c.Name, r.Source, t.Written()
 	c.Result.Created = t.Existing == nil || t.Past.Created
-	if err := c.checkKeys(); err != nil {
+	c.Result.Transforms = t.Program.Digest()
+	if err := cmp.Or(c.checkKeys(), c.checkTransforms()); err != nil {
 		return c, err
 	}
 	planner := map[manifest.Strategy]func() error{
@@ -187,6 +189,18 @@ func (c *Course) checkKeys() error {
 		}
 	}
 	return nil
+}
+
+// checkTransforms refuses to put rows beside others that went through different transforms.
+func (c *Course) checkTransforms() error {
+	if c.Last == nil || c.Table.Existing.Empty || c.Name == manifest.FullRefresh || c.Name == manifest.SnapshotDiff && c.job.DeletePolicy != manifest.IgnoreDelete && c.job.DeletePolicy != manifest.SoftDelete {
+		return nil
+	}
+	if c.Last.Transforms == c.Result.Transforms || c.Last.Transforms == state.AnyTransforms {
+		return nil
+	}
+	return fault.Refuse("the transforms, filter or secrets have changed since the target was loaded, and %s would leave old rows beside new ones", c.Name).
+		Fix("Load it anew, by emptying it or by one run with strategy: full_refresh. To read every row again and keep those that are not replaced, run intact state reset.")
 }
 
 // column returns the decision for a source column that a key names.

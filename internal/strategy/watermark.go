@@ -188,7 +188,7 @@ func (c *Course) since(from string) connector.Condition {
 	}
 	for _, d := range c.unloaded() {
 		// A column that is there already may hold old values, and a key's older version must not be read without its newest.
-		if !c.adds(d.Target) || c.mayRepeat() {
+		if !c.adds(d.Target) || c.mayRepeat() || d.Rule.Formula != nil {
 			return nil
 		}
 		rows = append(rows, connector.Not{Condition: connector.IsNull{Column: d.Source}})

@@ -90,6 +90,14 @@ func (s *Stream) Flush() error {
 	return err
 }
 
+// Pass hands on a whole batch of the same layout, after the rows gathered so far, without copying it.
+func (s *Stream) Pass(batch *Batch) error {
+	if err := s.Flush(); err != nil || batch.Rows == 0 {
+		return err
+	}
+	return s.consume(batch)
+}
+
 // Discard drops the rows gathered so far.
 func (s *Stream) Discard() {
 	s.Reset()

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"strings"
 
 	"github.com/intact-el/intact/internal/types"
 )
@@ -74,7 +75,9 @@ func (c *Cast) Apply(in *Vector, unfit []Unfit) (*Vector, []Unfit) {
 			continue
 		}
 		var why Misfit
-		if text, marked := in.MarkAt(row); marked && c.parse != nil {
+		if text, marked := in.MarkAt(row); marked && strings.HasPrefix(text, failurePrefix) {
+			why = failedTransform
+		} else if marked && c.parse != nil {
 			why = c.parse(out, []byte(text))
 		} else {
 			why = c.convert(out, in, row)

@@ -17,12 +17,16 @@ const (
 	unknownLabel
 	badSyntax
 	noSuchInstant
+	failedTransform
 )
 
 // Describe names the kind of value that a column of type to cannot hold.
 func (m Misfit) Describe(to types.Type) string {
 	if m == noSuchInstant {
 		return "a clock time that the stated zone skips or repeats"
+	}
+	if m == failedTransform {
+		return "a value that its transform fails on"
 	}
 	return types.Guard{
 		Null:       m == isNull,
@@ -38,6 +42,9 @@ func (m Misfit) Describe(to types.Type) string {
 
 // IsNull reports whether the value failed for being NULL.
 func (m Misfit) IsNull() bool { return m == isNull }
+
+// IsFailure reports whether there is no value, since a transform failed.
+func (m Misfit) IsFailure() bool { return m == failedTransform }
 
 // Unfit is a row whose value a cast could not deliver.
 type Unfit struct {

@@ -93,7 +93,7 @@ func incomparable(from, to types.Type) string {
 // checkDecisions refuses a plan that does not say what the target should hold.
 // What only keeps a run from writing, such as drift or a missing policy, is no obstacle.
 func checkDecisions(table *plan.Table) error {
-	if len(table.Decisions) == 0 {
+	if len(table.Decisions) == 0 || table.Program.Err() != nil {
 		return table.Err()
 	}
 	for _, name := range table.Job.UniqueKey {

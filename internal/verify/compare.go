@@ -10,6 +10,7 @@ import (
 	"github.com/intact-el/intact/internal/engine"
 	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/strategy"
+	"github.com/intact-el/intact/internal/transform"
 	"github.com/intact-el/intact/internal/vector"
 )
 
@@ -32,6 +33,8 @@ type comparison struct {
 // reading is how one side is read.
 type reading struct {
 	system connector.Source
+	// program is nil for the target.
+	program *transform.Program
 	connector.Read
 	passes []pass
 }
@@ -102,7 +105,7 @@ func (c *comparison) read(ctx context.Context, s side, newLane func(standing) en
 	r := c.sides[s]
 	for _, p := range r.passes {
 		r.Where = p.where
-		snapshot, err := r.system.Snapshot(ctx, r.Read)
+		snapshot, err := r.program.Snapshot(ctx, r.system, r.Read)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/digest"
-	"github.com/intact-el/intact/internal/pipeline"
 	"github.com/intact-el/intact/internal/vector"
 )
 
@@ -106,9 +105,9 @@ func (c *columnDigester) digest(cells []uint64, batch *vector.Batch) {
 // show returns a value of the batch that was digested last, as it is expected in the target.
 func (c *columnDigester) show(batch *vector.Batch, row int) string {
 	if len(c.isUnfit) == 0 || !c.isUnfit[row] {
-		return pipeline.Show(c.compared(), c.values, row)
+		return vector.Show(c.compared(), c.values, row)
 	}
-	read := pipeline.Show(c.read.Type, batch.Columns[c.input], row)
+	read := vector.Show(c.read.Type, batch.Columns[c.input], row)
 	if c.nullsUnfit {
 		return "NULL, the declared loss of " + read
 	}

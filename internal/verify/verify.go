@@ -89,10 +89,12 @@ func (v *verifier) table(ctx context.Context, t *engine.Table, lanes int) report
 			}
 		}
 		result = newResult(t)
-		request := table.Request
-		if request.Source, err = v.session.Source.Describe(ctx, wholeSource(t)); err != nil {
+		var described connector.SourceTable
+		if described, err = v.session.Source.Describe(ctx, wholeSource(t)); err != nil {
 			break
 		}
+		request := table.Request
+		request.Transform(v.session.Manifest, described)
 		table = plan.New(request)
 	}
 	if err != nil && ctx.Err() != nil {
@@ -139,6 +141,7 @@ func (v *verifier) compare(ctx context.Context, t *engine.Table, table *plan.Tab
 	}
 	from := &c.sides[source]
 	from.system, from.Read = v.session.Source, connector.Read{Selection: wholeSource(t), Table: table.Source, Readers: lanes}
+	from.program = table.Program
 	var malformed sync.Map // a source may be read more than once
 	from.Reject = func(record infer.Malformed) error {
 		malformed.Store(fmt.Sprint(record.Line, record.File), true)
