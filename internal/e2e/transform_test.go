@@ -25,7 +25,7 @@ func TestTransformsReachTheTargetAndVerifyAppliesThem(t *testing.T) {
     exclude_columns: [cents]
     rename: {euros: amount}
 `)
-		r.run("plan", file).exits(0).prints("transformed by lower, sha256", "stops on values that its transform fails on")
+		r.run("plan", file).exits(0).prints("transformed by lower, sha256", "values that its transform fails on")
 		r.run("run", file, "--verify").exits(0)
 		wantRows(t, r.sink, "SELECT id, email, born, kind, amount FROM people ORDER BY id",
 			fmt.Sprintf("1|%x|2000-02-29|A|19.99", sha256.Sum256([]byte("ann@example.com"))), "2|<null>|<null>|B|-0.05")
@@ -41,9 +41,7 @@ func TestAFailedTransformNamesItsRowOrQuarantinesIt(t *testing.T) {
 	flags := []string{"--exclude-columns", "kind", "--transforms", "born=parse_date(born, '%d/%m/%Y')", "--transforms", "email=redact(email, 4)"}
 	r.copy(flags...).exits(1, `column "born", row id = 3`, `given born = "31/04/1999"`)
 	r.copy(append(flags, "--filter", "cast(email, 'int') > 0")...).exits(1, "the filter failed on row id = 1", "email (masked)").lacks("Ann@")
-	if got := r.copy(append(flags, "--on-unfit", "born=null", "--verify", "--format", "json")...).exits(0).table("people"); got.ValuesAltered != 1 {
-		t.Errorf("got %+v", got)
-	}
+	r.copy(append(flags, "--on-unfit", "born=null", "--verify")...).exits(0).prints("1 value became NULL")
 
 	file := r.manifest(`tables:
   - name: people

@@ -27,7 +27,7 @@ func (s *Session) scan(ctx context.Context, t *Table) (*report.Scan, error) {
 }
 
 func (s *Session) scanOnce(ctx context.Context, t *Table) (*report.Scan, error) {
-	snapshot, err := t.Plan.Program.Snapshot(ctx, s.Source, t.Read(s.Readers(t.source)))
+	snapshot, err := t.Plan.Program.Snapshot(ctx, s.Source.Snapshot, t.Read(s.Readers(t.source)))
 	if err != nil {
 		return nil, err
 	}

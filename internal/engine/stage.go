@@ -184,7 +184,7 @@ func (s *slice) snapshot(ctx context.Context, read connector.Read) (connector.Sn
 	if s.Replaying {
 		return &replay{slice: s, columns: read.Columns}, nil
 	}
-	return s.Plan.Program.Snapshot(ctx, s.Source, read)
+	return s.Plan.Program.Snapshot(ctx, s.Source.Snapshot, read)
 }
 
 func (s *slice) count(read, kept int) {

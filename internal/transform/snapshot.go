@@ -10,10 +10,13 @@ import (
 	"github.com/intact-el/intact/internal/vector"
 )
 
-// Snapshot opens a read of some columns of p.Table.
-func (p *Program) Snapshot(ctx context.Context, source connector.Source, read connector.Read) (connector.Snapshot, error) {
+// Opener opens a read of a source's own columns, as connector.Source.Snapshot does.
+type Opener func(context.Context, connector.Read) (connector.Snapshot, error)
+
+// Snapshot opens a read of some columns of p.Table. Every read of a planned table must go through it.
+func (p *Program) Snapshot(ctx context.Context, open Opener, read connector.Read) (connector.Snapshot, error) {
 	if p == nil {
-		return source.Snapshot(ctx, read)
+		return open(ctx, read)
 	}
 	if err := p.Err(); err != nil {
 		return nil, err
@@ -27,7 +30,7 @@ func (p *Program) Snapshot(ctx context.Context, source connector.Source, read co
 		}
 	}
 	var err error
-	if s.Snapshot, err = source.Snapshot(ctx, read); err != nil {
+	if s.Snapshot, err = open(ctx, read); err != nil {
 		return nil, err
 	}
 	if positioned, ok := s.Snapshot.(connector.Positioned); ok {

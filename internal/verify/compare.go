@@ -105,7 +105,7 @@ func (c *comparison) read(ctx context.Context, s side, newLane func(standing) en
 	r := c.sides[s]
 	for _, p := range r.passes {
 		r.Where = p.where
-		snapshot, err := r.program.Snapshot(ctx, r.system, r.Read)
+		snapshot, err := r.program.Snapshot(ctx, r.system.Snapshot, r.Read)
 		if err != nil {
 			return err
 		}
