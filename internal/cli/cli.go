@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -120,8 +119,3 @@ func (a *app) complain(message string) {
 var password = regexp.MustCompile(`(://[^:/@\s]*:)\S*(@)|(?i)\b((?:password|pwd)=)[^&\s"]+`)
 
 func withoutPasswords(message string) string { return password.ReplaceAllString(message, "$1$3***$2") }
-
-// joined returns the errors' messages as one error of a class.
-func joined(class fault.Class, messages []string) error {
-	return &fault.Error{Class: class, Cause: errors.New(strings.Join(messages, "\n\nError: "))}
-}

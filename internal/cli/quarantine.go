@@ -8,7 +8,6 @@ import (
 
 	"github.com/intact-el/intact/internal/engine"
 	"github.com/intact-el/intact/internal/report"
-	"github.com/intact-el/intact/internal/state"
 )
 
 func (a *app) quarantineCommand() *cobra.Command {
@@ -17,7 +16,7 @@ func (a *app) quarantineCommand() *cobra.Command {
 		a.manifestCommand("export FILE", "Print the rows whole, as JSON Lines", a.exportQuarantine),
 		a.manifestCommand("replay FILE", "Load the rows that fit now", func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
 			session.Replaying = true
-			return planned(a.run)(ctx, session, tables)
+			return engine.Planned(a.run)(ctx, session, tables)
 		}),
 		a.manifestCommand("clear FILE", "Give the rows up", func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
 			for _, t := range tables {
@@ -50,11 +49,7 @@ func (a *app) exportQuarantine(ctx context.Context, session *engine.Session, tab
 
 func eachQuarantined(ctx context.Context, session *engine.Session, tables []*engine.Table, visit func(report.QuarantinedRow) error) error {
 	for _, t := range tables {
-		last, _, err := session.Last(ctx, t)
-		if err != nil {
-			return err
-		}
-		rows, err := state.LoadQuarantine(ctx, session.Sink, t.Target, last)
+		rows, err := session.Quarantined(ctx, t)
 		if err != nil {
 			return err
 		}

@@ -28,9 +28,9 @@ func (a *app) copyCommand() *cobra.Command {
 				return err
 			}
 			if dryRun || scan {
-				return a.withTables(command.Context(), m, nil, planned(a.showPlan(scan)))
+				return a.withTables(command.Context(), m, nil, engine.Planned(a.showPlan(scan)))
 			}
-			return a.withTables(command.Context(), m, nil, planned(a.run))
+			return a.withTables(command.Context(), m, nil, engine.Planned(a.run))
 		},
 	}
 	flags.addSelection(command.Flags())
@@ -49,28 +49,15 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 		}
-		return planned(a.run)(ctx, session, tables)
+		return engine.Planned(a.run)(ctx, session, tables)
 	})
 	command.Flags().BoolVar(&onlyFailed, "failed", false, "pick the tables whose last run did not succeed")
 	a.addVerifyFlag(command.Flags())
 	return command
 }
 
-// action is what a command does with a manifest's tables.
-type action func(context.Context, *engine.Session, []*engine.Table) error
-
-// planned has the tables planned first.
-func planned(act action) action {
-	return func(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
-		if err := session.PlanTables(ctx, tables); err != nil {
-			return err
-		}
-		return act(ctx, session, tables)
-	}
-}
-
 // manifestCommand returns a command that acts on the tables of the manifest FILE, or those that --table picks.
-func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
+func (a *app) manifestCommand(use, summary string, act engine.Action) *cobra.Command {
 	var only []string
 	command := &cobra.Command{
 		Use: use, Short: summary, Args: arguments,
@@ -86,23 +73,12 @@ func (a *app) manifestCommand(use, summary string, act action) *cobra.Command {
 	return command
 }
 
-func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []string, act action) error {
+func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []string, act engine.Action) error {
 	// The program's own pages count toward the budget too.
 	const programBytes = 52 << 20
 	budget := int64(cmp.Or(m.Memory, engine.DefaultMemory))
 	debug.SetMemoryLimit(max(budget-programBytes, budget/2))
-	ctx, cancel := engine.WithTimeout(ctx, m.Timeout)
-	defer cancel()
-	session, err := engine.Open(ctx, a.drivers, m)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	tables, err := session.Tables(ctx, only)
-	if err != nil {
-		return err
-	}
-	return act(ctx, session, tables)
+	return engine.With(ctx, a.drivers, m, only, act)
 }
 
 func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine.Table) error {
@@ -127,11 +103,5 @@ func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	var failures []string
-	for _, table := range result.Tables {
-		if table.Status == report.Failed {
-			failures = append(failures, table.Error)
-		}
-	}
-	return joined(result.Class(), failures)
+	return result.Err()
 }

@@ -31,7 +31,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if err := a.print(result); err != nil {
 			return err
 		}
-		return verdict(result)
+		return result.Err()
 	}
 	command := &cobra.Command{
 		Use:   "verify (FILE | SOURCE SINK)",
@@ -45,13 +45,13 @@ func (a *app) verifyCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.withTables(command.Context(), m, flags.tables, planned(act))
+				return a.withTables(command.Context(), m, flags.tables, engine.Planned(act))
 			}
 			m, err := flags.build(args[0], args[1])
 			if err != nil {
 				return err
 			}
-			return a.withTables(command.Context(), m, nil, planned(act))
+			return a.withTables(command.Context(), m, nil, engine.Planned(act))
 		},
 	}
 	flags.addSelection(command.Flags())
@@ -129,28 +129,10 @@ func (a *app) verifyRun(ctx context.Context, session *engine.Session, tables []*
 		for i, result := range results {
 			result.Verification = &verification.Tables[i]
 		}
-		err = verdict(verification)
+		err = verification.Err()
 	}
 	if err != nil && fault.ClassOf(err) == fault.Refused { // which would promise that nothing was written
 		return fault.Fail("loaded, but not verified: %w", err)
 	}
 	return err
-}
-
-// verdict returns an error unless every table is equal. One that could not be compared outweighs one that differs.
-func verdict(verification report.Verification) error {
-	class := fault.Differs
-	var failures []string
-	for _, c := range verification.Tables {
-		switch c.Status {
-		case report.Failed:
-			class, failures = min(class, c.Class), append(failures, c.Error)
-		case report.Different:
-			failures = append(failures, fmt.Sprintf("table %q differs: %s", c.Table, c.Findings()))
-		}
-	}
-	if len(failures) == 0 {
-		return nil
-	}
-	return joined(class, failures)
 }

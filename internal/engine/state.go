@@ -111,6 +111,15 @@ func (s *Session) highestCursor(ctx context.Context, t *Table) (string, error) {
 	return found[0][0], nil
 }
 
+// Quarantined returns the rows of a table that stand aside.
+func (s *Session) Quarantined(ctx context.Context, t *Table) ([]state.Quarantined, error) {
+	last, _, err := s.Last(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return state.LoadQuarantine(ctx, s.Sink, t.Target, last)
+}
+
 // ClearQuarantine gives up a table's quarantined rows.
 func (s *Session) ClearQuarantine(ctx context.Context, t *Table) error {
 	return s.whileHeld(ctx, t, func(ctx context.Context) error {
