@@ -114,7 +114,11 @@ func valuesArriveWithoutDrift(r refresh) {
 	r.expectNoDrift(r.arguments(allRows)...)
 	r.intact(0, append(r.arguments(allRows), "--verify")...)
 	if r.db != nil {
-		if got := strings.Join(r.db.Query(r, "SELECT total, placed FROM orders WHERE id = 7")[0], " at "); got != "7.25 at 2024-03-10 02:30:00" {
+		placed := "placed"
+		if r.db.System == "mssql" { // whose client shows a time in words
+			placed = "CAST(placed AS varchar(19))"
+		}
+		if got := strings.Join(r.db.Query(r, "SELECT total, "+placed+" FROM orders WHERE id = 7")[0], " at "); got != "7.25 at 2024-03-10 02:30:00" {
 			r.Errorf("the server's own client reads %s", got)
 		}
 	}

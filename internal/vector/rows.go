@@ -1,5 +1,10 @@
 package vector
 
+import (
+	"bytes"
+	"slices"
+)
+
 // AppendRows adds the rows from first up to end of another vector of the same layout.
 func (v *Vector) AppendRows(from *Vector, first, end int) {
 	if len(from.Marks)+len(from.Minutes) > 0 {
@@ -25,4 +30,16 @@ func (v *Vector) AppendRows(from *Vector, first, end int) {
 	for i := added; i < len(v.Offsets); i++ {
 		v.Offsets[i] += shift
 	}
+}
+
+// DropLast removes the last value.
+func (v *Vector) DropLast() {
+	last := v.Len() - 1
+	if v.Width == 0 {
+		v.Data, v.Offsets = v.Data[:v.Offsets[last]], v.Offsets[:last+1]
+	} else {
+		v.Data = v.Data[:last*v.Width]
+	}
+	v.Minutes, v.nulls = v.Minutes[:min(len(v.Minutes), last)], bytes.TrimRight(v.nulls[:min(len(v.nulls), last)], "\x00")
+	v.Marks = slices.DeleteFunc(v.Marks, func(m Mark) bool { return m.Row == last })
 }

@@ -1,4 +1,4 @@
-// Package kafka knows the field types of Kafka records: Avro, JSON Schema and Protobuf.
+// Package kafka reads from and writes to the topics of Apache Kafka.
 package kafka
 
 import "github.com/intact-el/intact/internal/connector"
@@ -7,7 +7,10 @@ const system = "kafka"
 
 // Driver returns the system's entry in the registry.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{"kafka"}, SourceDialect: dialect{}, SinkDialect: dialect{}}
+	return connector.Driver{
+		System: system, Schemes: []string{"kafka"}, SourceDialect: dialect{}, SinkDialect: dialect{}, OpenSource: openSource, OpenSink: openSink, Log: true,
+	}
 }
 
-type dialect struct{}
+// dialect is that of plain JSON unless it has another format.
+type dialect struct{ format wireFormat }

@@ -106,7 +106,17 @@ func fixed(d types.Declaration) (types.Type, error) {
 }
 
 // Parse reads a type's name, a Protobuf field's type with its label, or a schema in Avro's or JSON Schema's JSON.
-func (dialect) Parse(native string) (types.Type, error) {
+func (d dialect) Parse(native string) (types.Type, error) {
+	t, err := parseAny(native)
+	if t.Kind == types.JSON { // null is how NULL is written
+		t.Unwritable = types.JSONNull
+	} else if t.Kind == types.Float && !d.format.isBinary() {
+		t.Unwritable = types.NaN | types.Infinity
+	}
+	return t, err
+}
+
+func parseAny(native string) (types.Type, error) {
 	native = strings.TrimSpace(native)
 	if native != "" && strings.ContainsRune(`[{"`, rune(native[0])) {
 		return parseSchema(native)

@@ -139,9 +139,6 @@ func (s sink) changes(load connector.Load) (statements []string) {
 			statements = append(statements, alter+" ADD "+definition)
 			continue
 		}
-		if change.Column.Type.Nullable {
-			definition += " NULL"
-		}
 		statements, keyChanges = append(statements, alter+" ALTER COLUMN "+definition), keyChanges || slices.Contains(load.Existing.Key, change.Was.Name)
 	}
 	if !keyChanges {
