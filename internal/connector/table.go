@@ -131,3 +131,13 @@ type Index struct {
 	// Type is the sink's own index method, such as brin or bloom_filter.
 	Type string `yaml:"type"`
 }
+
+// Only returns the columns of some names, in the order of those.
+func (cs Columns) Only(names []string) (picked Columns) {
+	for _, name := range names {
+		if at := cs.Index(name); at >= 0 {
+			picked = append(picked, cs[at])
+		}
+	}
+	return picked
+}

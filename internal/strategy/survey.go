@@ -40,7 +40,7 @@ func (c *Course) Survey(s *Staged, rows int64, ask Ask) error {
 		return err
 	}
 	if c.addsAll && c.Table.Pair.Dialect.Capabilities().RepeatsInserts && c.Target.Existing != nil && len(c.Target.Key) > 0 {
-		held := connector.Among{Rows: connector.Rows{Table: c.Target.Target}, Key: c.keyColumns()}
+		held := connector.Among{Rows: connector.Rows{Table: c.Target.Target}, Key: c.Target.Columns.Only(c.Target.Key)}
 		if row, err := c.anyRow(ask, all.And(held)); row != "" || err != nil {
 			return orElse(err, fault.Fail("the target already has the key of the row %s", row).Fix("Use incremental_merge to overwrite it."))
 		}
@@ -82,7 +82,7 @@ func (c *Course) surveyMoved(s Staged, ask Ask) error {
 		return nil
 	}
 	staying := connector.Rows{Table: target.Target, Where: connector.Not{Condition: c.replaced(s)}}
-	row, err := c.anyRow(ask, connector.Rows{Table: s.Load.Staging, Where: connector.Among{Rows: staying, Key: c.keyColumns()}})
+	row, err := c.anyRow(ask, connector.Rows{Table: s.Load.Staging, Where: connector.Among{Rows: staying, Key: c.Target.Columns.Only(c.Target.Key)}})
 	if row == "" {
 		return err
 	}
@@ -171,11 +171,4 @@ func orElse(err error, answer *fault.Error) error {
 		return err
 	}
 	return answer
-}
-
-func (c *Course) keyColumns() (key connector.Columns) {
-	for _, name := range c.Target.Key {
-		key = append(key, c.own(name))
-	}
-	return key
 }

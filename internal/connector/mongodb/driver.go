@@ -1,4 +1,4 @@
-// Package mongodb knows the BSON types of MongoDB.
+// Package mongodb reads from and writes to MongoDB.
 package mongodb
 
 import "github.com/intact-el/intact/internal/connector"
@@ -7,7 +7,9 @@ const system = "mongodb"
 
 // Driver returns the system's entry in the registry.
 func Driver() connector.Driver {
-	return connector.Driver{System: system, Schemes: []string{"mongodb", "mongodb+srv"}, SourceDialect: dialect{}, SinkDialect: dialect{}}
+	return connector.Driver{
+		System: system, Schemes: []string{"mongodb", "mongodb+srv"}, SourceDialect: dialect{}, SinkDialect: dialect{}, OpenSource: openSource, OpenSink: openSink,
+	}
 }
 
 type dialect struct{}

@@ -1,19 +1,39 @@
 package mongodb
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/types"
 )
 
 func (dialect) Capabilities() connector.Capabilities {
-	return connector.Capabilities{Wire: "BSON", Schemas: true, Design: []string{"indexes"}}
+	return connector.Capabilities{
+		Wire: "BSON", Schemas: true, Design: []string{"indexes"}, NoTransactions: true, RepeatsInserts: true,
+		Strategies: []string{"full_refresh", "incremental_append", "incremental_merge"},
+		TableNames: connector.NameRules{MaxLength: 190, Unit: types.Octets, Check: func(name string) error {
+			if strings.ContainsAny(name, "$\x00") || strings.HasPrefix(name, "system.") {
+				return errors.New("it has a dollar or NUL, or starts with system")
+			}
+			return nil
+		}},
+		ColumnNames: connector.NameRules{Check: func(name string) error {
+			if strings.ContainsAny(name, ".\x00") || strings.HasPrefix(name, "$") {
+				return errors.New("a query would take its dot for a path, or its dollar for an operator")
+			}
+			return nil
+		}},
+	}
 }
 
 func (d dialect) Land(t types.Type, key bool) (types.Type, error) {
 	if key && t.Kind == types.JSON && t.System != system { // _id cannot be an array
 		t = t.AsText()
+	}
+	if t.Native == "number" || t.Whole { // which name no one BSON type
+		t.Origin = types.Origin{}
 	}
 	return connector.LandBySpelling(d, system, t, spell)
 }

@@ -40,7 +40,7 @@ var catalog = sync.OnceValue(func() types.Catalog {
 
 	// Nested values read as Extended JSON, which spells a wide number as a string.
 	nested := types.NewJSON().Without(types.WideNumber)
-	nested.Unwritable, nested.Verbatim = types.RepeatedKey, true
+	nested.Unwritable, nested.Verbatim = types.RepeatedKey|types.JSONNull, true
 	c.AddPlain(system, "object", nested, "document")
 	c.AddPlain(system, "array", nested.AsClosed())
 
