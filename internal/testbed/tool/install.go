@@ -96,21 +96,26 @@ func installMariaDB(ctx context.Context, dir string) error {
 			return fmt.Errorf("%w\nif apt's package lists are missing or old, run `apt-get update`", err)
 		}
 	}
-	libraries, err := filepath.Glob(filepath.Join(dir, "usr/lib/*-linux-gnu"))
-	if err != nil {
-		return err
-	}
 	for name, command := range map[string]string{
 		"mariadb":            `"$usr/bin/mariadb"`,
 		"mariadbd":           `"$usr/sbin/mariadbd" --no-defaults --basedir="$usr"`,
 		"mariadb-install-db": `"$usr/bin/mariadb-install-db" --no-defaults --basedir="$usr"`,
 	} {
-		script := fmt.Sprintf("#!/bin/sh\nusr=%q\nLD_LIBRARY_PATH=%q exec %s \"$@\"\n", usr, strings.Join(libraries, ":"), command)
-		if err := os.WriteFile(filepath.Join(dir, "bin", name), []byte(script), 0o755); err != nil {
+		if err := writeLauncher(dir, name, usr, command); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeLauncher puts a script in dir/bin that runs a command with the libraries unpacked into dir.
+func writeLauncher(dir, name, usr, command string) error {
+	libraries, err := filepath.Glob(filepath.Join(dir, "usr/lib/*-linux-gnu"))
+	if err != nil {
+		return err
+	}
+	script := fmt.Sprintf("#!/bin/sh\nusr=%q\nLD_LIBRARY_PATH=%q exec %s \"$@\"\n", usr, strings.Join(libraries, ":"), command)
+	return os.WriteFile(filepath.Join(dir, "bin", name), []byte(script), 0o755)
 }
 
 var wouldInstall = regexp.MustCompile(`(?m)^Inst (\S+)`)
