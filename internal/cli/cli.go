@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"regexp"
 	"strings"
 
@@ -25,6 +26,7 @@ type app struct {
 	verifies bool
 	// called is set once the command line has been accepted, and printed once there is a result.
 	called, printed bool
+	monitoring
 }
 
 // Main runs a command line, and returns the exit code.
@@ -50,20 +52,23 @@ func Main(ctx context.Context, drivers connector.Registry, args []string, stdout
 
 func (a *app) root() *cobra.Command {
 	root := group("intact", "Move tables between databases and files. Every value arrives exactly, or the run stops and says why.",
-		a.copyCommand(),
+		a.measured(a.copyCommand()),
 		a.initCommand(),
 		a.planCommand(),
-		a.runCommand(),
+		a.measured(a.onTemporal(a.runCommand())),
 		a.verifyCommand(),
 		a.doctorCommand(),
 		a.stateCommand(),
 		a.historyCommand(),
 		a.quarantineCommand(),
+		a.workerCommand(),
+		a.versionCommand(),
 		group("schema", "Explain, infer and certify types",
 			a.typeMatrixCommand(),
 			a.explainCommand(),
 			a.inferCommand(),
 			a.certifyCommand(),
+			a.manifestSchemaCommand(),
 		),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -73,6 +78,7 @@ func (a *app) root() *cobra.Command {
 		return err
 	}
 	root.PersistentFlags().Var(choice(&a.format), "format", "how results are printed: text, json or md")
+	root.PersistentFlags().Var(choice(&a.logFormat), "log-format", "how progress and errors are written: text or json")
 	return root
 }
 
@@ -112,6 +118,10 @@ func (a *app) print(document report.Document) error {
 
 // complain writes an error to standard error.
 func (a *app) complain(message string) {
+	if a.logFormat == jsonLogs {
+		a.logger(slog.LevelError).Error("failed", "error", message)
+		return
+	}
 	fmt.Fprintln(a.stderr, "Error:", report.Printable(withoutPasswords(message)))
 }
 

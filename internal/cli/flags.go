@@ -129,6 +129,7 @@ func (c *copyFlags) addSelection(flags *pflag.FlagSet) {
 	c.addTunnels(flags)
 	flags.Var(count(func(n int) { m.Workers = n }), "workers", "how many readers run at once, over all tables")
 	flags.Var(count(func(n int) { m.Source.MaxConnections = n }), "max-connections", "the most connections to the source")
+	flags.Var(count(func(n int) { m.Source.MaxRowsPerSecond = n }), "max-rows-per-second", "the most rows to read in a second, over all tables")
 	flags.Var(parsed("SIZE", &m.Memory), "memory", "the memory to stay within (default 128MiB)")
 	flags.Var(parsed("DURATION", &m.Timeout), "timeout", "give up after this long, such as 30m")
 }

@@ -87,9 +87,9 @@ func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine
 			return fault.Refuse("what is written to a pipe cannot be read back").Fix("Leave out --verify, or write a file.")
 		}
 	}
-	progress := newProgress(a.stderr)
-	result := session.Run(ctx, tables, progress)
-	progress.Close()
+	observer, stop := a.follow()
+	result := session.Run(ctx, tables, observer)
+	stop(result)
 	refused := engine.Refusal(tables) != nil // before a verification plans them again
 	verifyErr := a.verifyRun(ctx, session, tables, &result)
 	if a.format == report.JSON || !refused {
@@ -99,6 +99,14 @@ func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine
 	}
 	if result.Class() == 0 {
 		return verifyErr
+	}
+	return failureOf(ctx, result)
+}
+
+// failureOf returns the errors of a run's tables, or nil if all succeeded.
+func failureOf(ctx context.Context, result report.Run) error {
+	if result.Class() == 0 {
+		return nil
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

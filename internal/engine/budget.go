@@ -2,9 +2,12 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"runtime"
+	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/manifest"
@@ -35,6 +38,8 @@ type budget struct {
 	perTable int
 	free     *semaphore.Weighted
 	batch    vector.Limits
+	// pace is nil where reading has no limit.
+	pace *rate.Limiter
 }
 
 func newBudget(m *manifest.Manifest) *budget {
@@ -49,12 +54,30 @@ func newBudget(m *manifest.Manifest) *budget {
 	}
 	memory := int(cmp.Or(m.Memory, DefaultMemory))
 	lanes = min(lanes, memory/(copiesPerBatch*minBatchBytes))
-	return &budget{
+	b := &budget{
 		lanes:    lanes,
 		perTable: min(lanes, cmp.Or(m.Workers, max(cores, 2))),
 		free:     semaphore.NewWeighted(int64(lanes)),
 		batch:    vector.Limits{Rows: maxBatchRows, Bytes: min(maxBatchBytes, memory/(copiesPerBatch*lanes))},
 	}
+	if most := m.Source.MaxRowsPerSecond; most > 0 {
+		b.batch.Rows = min(max(most/pacedBatches, 1), maxBatchRows)
+		b.pace = rate.NewLimiter(rate.Limit(most), b.batch.Rows)
+	}
+	return b
+}
+
+// pacedBatches is how many batches a second's rows come in under a limit, so that the source sees a trickle and no bursts.
+const pacedBatches = 10
+
+// admit waits until the limit on reading allows for some more rows.
+func (b *budget) admit(ctx context.Context, rows int) error {
+	for ; b.pace != nil && rows > 0; rows -= b.pace.Burst() {
+		if err := sleep(ctx, b.pace.ReserveN(time.Now(), min(rows, b.pace.Burst())).Delay()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sinkConnections returns how many connections the sink itself may have; 0 is any number.

@@ -34,6 +34,7 @@ type load struct {
 	// unhold is set while the target is held, and cleanup once there may be working tables to drop.
 	unhold  func()
 	cleanup []connector.Op
+	bench   workbench
 
 	// mutex guards the course and what follows, since a backfill's chunks run at once.
 	mutex  sync.Mutex
@@ -91,11 +92,11 @@ func (l *load) start(ctx context.Context) error {
 	})
 }
 
-func (l *load) attempt(ctx context.Context) (err error) {
+func (l *load) attempt(ctx context.Context) error {
 	if l.unhold != nil {
 		l.unhold()
 	}
-	if l.ctx, l.unhold, err = l.hold(ctx, l.Table); err != nil {
+	if err := l.takeHold(ctx); err != nil {
 		return err
 	}
 	for {
@@ -107,6 +108,12 @@ func (l *load) attempt(ctx context.Context) (err error) {
 		if last := l.Course.Last; last != nil && last.At.Equal(l.lastTry) {
 			l.final.account() // only the reply was lost
 			return nil
+		}
+		if adopted, err := l.adopt(); adopted || err != nil {
+			return err
+		}
+		if err := l.sweep(l.ctx); err != nil {
+			return err
 		}
 		l.progress.rows.Store(l.result.RowsExported)
 		l.stamp = strategy.Stamp{RunID: l.id, At: later(l.Course.Last, time.Time{})}
@@ -193,7 +200,7 @@ func (l *load) tidy() {
 		}
 	}
 	if len(l.cleanup) > 0 {
-		if err := l.Sink.Apply(ctx, l.cleanup...); err != nil {
+		if err := errors.Join(l.Sink.Apply(ctx, l.cleanup...), l.sweep(ctx)); err != nil {
 			l.observer.Noted(l.Job.Label(), fmt.Sprintf("the next run will drop the staging table, since this one could not: %v", err))
 		}
 	}

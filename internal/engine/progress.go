@@ -47,6 +47,12 @@ func (p *Progress) Rows() int64 { return p.rows.Load() }
 // Phase returns the step that the table is at.
 func (p *Progress) Phase() Phase { return Phase(p.phase.Load()) }
 
+// Mirror sets the counters to those of a table that runs in another process.
+func (p *Progress) Mirror(rows int64, phase Phase) {
+	p.rows.Store(rows)
+	p.enter(phase)
+}
+
 func (p *Progress) enter(phase Phase) { p.phase.Store(int32(phase)) }
 
 // Unobserved is an Observer that does nothing.

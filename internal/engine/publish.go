@@ -32,6 +32,11 @@ func (r *run) publish(ctx context.Context, group ...*slice) error {
 			return err
 		}
 	}
+	if crew := r.shift.Crew; crew != nil {
+		if err := crew.Confirm(ctx); err != nil {
+			return err
+		}
+	}
 	if err := r.commit(ctx, changes...); err != nil {
 		return err
 	}
@@ -79,7 +84,7 @@ func (s *slice) prepareChange(ctx context.Context) (*change, error) {
 	}
 	if s.last {
 		s.lastTry = ch.intent.Publish.At
-		ch.after = s.historyOps(ch.intent.Publish)
+		ch.after = s.historyOps(&ch.intent.Publish)
 	}
 	rows, differs, err := s.quarantineAfter(ctx)
 	published := &ch.intent.Publish
@@ -112,10 +117,14 @@ func (l *load) confirmState(ctx context.Context) error {
 	return nil
 }
 
-func (s *slice) historyOps(next state.Publish) []connector.Op {
+func (s *slice) historyOps(next *state.Publish) []connector.Op {
 	result := s.result.Plus(s.counts)
 	result.Status = report.Succeeded
-	ops := []connector.Op{s.history(result, next.Watermark).Put(s.Target)}
+	run := s.history(result, next.Watermark)
+	if s.shift.Crew != nil {
+		next.Concludes = &run
+	}
+	ops := []connector.Op{run.Put(s.Target)}
 	if last := s.Course.Last; last != nil && last.At.YearDay() != next.At.YearDay() {
 		ops = append(ops, state.TrimHistory(s.Target, next.At))
 	}
@@ -124,7 +133,7 @@ func (s *slice) historyOps(next state.Publish) []connector.Op {
 
 // newChange readies a publication's working tables, and notes the identities that the target can end up with.
 func (l *load) newChange(ctx context.Context, publication strategy.Publication, next state.Publish) (*change, error) {
-	next.RunID, next.At, next.Identities = l.id, later(l.Course.Last, l.stamp.At), nil
+	next.RunID, next.At, next.Identities, next.Concludes = l.id, later(l.Course.Last, l.stamp.At), nil, nil
 	ch := &change{load: l, Publication: publication, intent: state.Intent{Publish: next, WasEmpty: true}}
 	if existing := l.Course.Target.Existing; existing != nil {
 		ch.intent.WasEmpty, ch.intent.Publish.Identities = existing.Empty, []string{existing.Identity}

@@ -39,7 +39,12 @@ func (s *Session) readAll(ctx context.Context, snapshot connector.Snapshot, colu
 			}
 			defer lane.Close()
 			r := &partReader{snapshot: snapshot, columns: columns, lane: lane}
-			r.stream = vector.NewStream(columns.Types(), s.budget.batch, r.consume)
+			r.stream = vector.NewStream(columns.Types(), s.budget.batch, func(batch *vector.Batch) error {
+				if err := s.budget.admit(ctx, batch.Rows); err != nil {
+					return err
+				}
+				return r.consume(batch)
+			})
 			for part := int(taken.Add(1)) - 1; part < snapshot.Parts(); part = int(taken.Add(1)) - 1 {
 				if err := r.read(ctx, part, retry); err != nil {
 					return err

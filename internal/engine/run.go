@@ -27,6 +27,7 @@ func WithTimeout(ctx context.Context, timeout manifest.Duration) (context.Contex
 type run struct {
 	*Session
 	id       string
+	shift    Shift
 	observer Observer
 	// ended is done when the run is.
 	ended context.Context
@@ -35,9 +36,14 @@ type run struct {
 // Run loads planned tables. If any was refused, none is loaded. Otherwise a table's failure stops no other,
 // except those whose targets are joined to its own by foreign keys.
 func (s *Session) Run(ctx context.Context, tables []*Table, observer Observer) report.Run {
+	return s.Work(ctx, Shift{RunID: uuid.NewV7().String()}, tables, observer)
+}
+
+// Work is Run for some tables of a run that is spread over workers.
+func (s *Session) Work(ctx context.Context, shift Shift, tables []*Table, observer Observer) report.Run {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Session: s, ended: ctx, id: uuid.NewV7().String(), observer: observer}
+	r := &run{Session: s, ended: ctx, id: shift.RunID, shift: shift, observer: observer}
 	loads := make([]*load, len(tables))
 	for i, t := range tables {
 		loads[i] = &load{run: r, Table: t, result: report.Table{Table: t.Job.Label(), Target: t.Target.String()}}
@@ -59,19 +65,46 @@ func (s *Session) Run(ctx context.Context, tables []*Table, observer Observer) r
 
 var errSkipped = errors.New("not run, since another table was refused")
 
+// Group is tables that one worker must load, since they are published together.
+type Group struct {
+	Tables []*Table
+	// Bytes is an estimate.
+	Bytes int64
+}
+
+// Groups returns the groups of planned tables, the largest first.
+func Groups(tables []*Table) (groups []Group) {
+	loads := make([]*load, len(tables))
+	for i, t := range tables {
+		loads[i] = &load{Table: t}
+	}
+	for _, joined := range largestFirst(loads) {
+		group := Group{Bytes: sizeOf(joined)}
+		for _, l := range joined {
+			group.Tables = append(group.Tables, l.Table)
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+func largestFirst(loads []*load) [][]*load {
+	groups := joinByForeignKeys(loads)
+	slices.SortStableFunc(groups, func(a, b []*load) int { return cmp.Compare(sizeOf(b), sizeOf(a)) })
+	return groups
+}
+
+func sizeOf(group []*load) (bytes int64) {
+	for _, l := range group {
+		bytes += max(l.source.Bytes, l.source.Rows)
+	}
+	return bytes
+}
+
 // loadAll starts the largest tables first, so that none is left to run alone at the end.
 func (r *run) loadAll(ctx context.Context, loads []*load) {
-	groups := joinByForeignKeys(loads)
-	size := func(group []*load) (bytes int64) {
-		for _, l := range group {
-			bytes += max(l.source.Bytes, l.source.Rows)
-		}
-		return bytes
-	}
-	slices.SortStableFunc(groups, func(a, b []*load) int { return cmp.Compare(size(b), size(a)) })
-
 	var all sync.WaitGroup
-	for _, group := range groups {
+	for _, group := range largestFirst(loads) {
 		var staged sync.WaitGroup
 		for _, l := range slices.Backward(group) {
 			// An increment is read after its children, so that it has every row that they refer to.

@@ -35,17 +35,24 @@ func (l *load) loadSlice(ctx context.Context, s *slice) error {
 		l.final = s
 	}
 	if err == nil && (l.alone || !s.last) {
-		l.mutex.Lock()
-		defer l.mutex.Unlock()
-		if l.halted == nil {
-			l.halted = l.publish(ctx, s)
-		}
-		err = l.halted
+		err = l.publishInTurn(ctx, s)
+	}
+	if err == nil && s.working != nil && !s.last {
+		_ = l.discard(ctx, *s.working)
 	}
 	if err != nil && !s.whole {
 		return fmt.Errorf("chunk %s: %w", s.part.Label, err)
 	}
 	return err
+}
+
+func (l *load) publishInTurn(ctx context.Context, s *slice) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.halted == nil {
+		l.halted = l.publish(ctx, s)
+	}
+	return l.halted
 }
 
 // loadChunks runs a backfill. The first chunk goes alone, since it may create or alter the target.
@@ -56,11 +63,12 @@ func (l *load) loadChunks() error {
 	}
 	group, ctx := errgroup.WithContext(l.ctx)
 	var taken atomic.Int64
-	for slot := range min(l.lanes, strategy.Slots) {
+	away := l.crewLanes(ctx)
+	for slot := range cmp.Or(away, min(l.lanes, strategy.Slots)) {
 		group.Go(func() (err error) {
 			defer recoverInto(&err)
 			for next := taken.Add(1); next < int64(len(chunks)) && err == nil; next = taken.Add(1) {
-				err = l.loadSlice(ctx, &slice{part: chunks[next], slot: slot, readers: max(l.lanes/strategy.Slots, 1)})
+				err = l.loadSlice(ctx, &slice{part: chunks[next], slot: slot, away: away > 0, readers: max(l.lanes/strategy.Slots, 1)})
 			}
 			return err
 		})

@@ -25,6 +25,11 @@ type slice struct {
 	whole, last bool
 	// readers is 0 for a slice that has the table's lanes to itself, and gives back those that it cannot use.
 	readers int
+	// away is set if a worker of the crew fills the staging table. Joins is the shared part that this worker reads for another.
+	away  bool
+	joins string
+	// working is set where the staging table has a name of its own.
+	working *state.Working
 
 	staged   strategy.Staged
 	position state.Position
@@ -45,20 +50,7 @@ func (s *slice) stage(ctx context.Context) error {
 	s.mutex.Unlock()
 
 	s.progress.enter(Extracting)
-	var hash *hashed
-	rows, err := s.fill(ctx, s.staged.Load, func(staging connector.Staging) error {
-		if s.Job.ChecksHash() {
-			hash = &hashed{Staging: staging, columns: s.staged.Load.Columns}
-			hash.written, staging = hash.newSum(hash.columns), hash
-		}
-		for _, pass := range c.Passes(s.part) {
-			if err := s.extract(ctx, staging, pass); err != nil {
-				return err
-			}
-		}
-		s.progress.enter(Staging)
-		return nil
-	})
+	rows, hash, err := s.stageRows(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,6 +72,34 @@ func (s *slice) stage(ctx context.Context) error {
 		}
 	}
 	return s.check(ctx, rows)
+}
+
+// stageRows returns the rows that the sink says it holds, and their digest if a gate needs it.
+func (s *slice) stageRows(ctx context.Context) (rows int64, hash *hashed, err error) {
+	if s.away {
+		rows, err = s.fillAway(ctx)
+		return rows, nil, err
+	}
+	if s.isolates() {
+		s.stageIn(s.newWorking())
+		if err := s.Sink.Apply(ctx, s.working.Put(s.Target)); err != nil {
+			return 0, nil, fmt.Errorf("record the staging table: %w", err)
+		}
+	}
+	rows, err = s.fill(ctx, s.staged.Load, func(staging connector.Staging) error {
+		if s.Job.ChecksHash() {
+			hash = &hashed{Staging: staging, columns: s.staged.Load.Columns}
+			hash.written, staging = hash.newSum(hash.columns), hash
+		}
+		for _, pass := range s.Course.Passes(s.part) {
+			if err := s.extract(ctx, staging, pass); err != nil {
+				return err
+			}
+		}
+		s.progress.enter(Staging)
+		return nil
+	})
+	return rows, hash, err
 }
 
 // fill creates a staging table, has it written, and returns the rows that the sink says it holds.
@@ -110,6 +130,18 @@ func (s *slice) check(ctx context.Context, rows int64) (err error) {
 }
 
 func (s *slice) extract(ctx context.Context, staging connector.Staging, pass strategy.Pass) error {
+	shared, lanes, err := s.share(ctx, staging, pass)
+	if err != nil {
+		return err
+	}
+	if shared == nil {
+		return s.extractHere(ctx, staging, pass)
+	}
+	defer shared.Close()
+	return s.gather(ctx, shared, lanes, staging.(connector.Gatherer), pass)
+}
+
+func (s *slice) extractHere(ctx context.Context, staging connector.Staging, pass strategy.Pass) error {
 	constants := s.Course.Constants(s.staged.Load, s.stamp, pass)
 	return s.transfer(ctx, s.Plan, pass.Only, staging, s.reject, func(w *writeLane) (err error) {
 		w.unfit, w.written = s.unfit, s.count
@@ -184,7 +216,12 @@ func (s *slice) snapshot(ctx context.Context, read connector.Read) (connector.Sn
 	if s.Replaying {
 		return &replay{slice: s, columns: read.Columns}, nil
 	}
-	return s.Plan.Program.Snapshot(ctx, s.Source.Snapshot, read)
+	if s.joins == "" {
+		return s.Plan.Program.Snapshot(ctx, s.Source.Snapshot, read)
+	}
+	return s.Plan.Program.Snapshot(ctx, func(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
+		return s.Source.(connector.SharingSource).Join(ctx, read, s.joins)
+	}, read)
 }
 
 func (s *slice) count(read, kept int) {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -219,11 +220,14 @@ func (c *checker) expand(text string) (string, error) {
 			return reference[1:]
 		}
 		match := variable.FindStringSubmatch(reference)
-		value, set := c.lookupEnv(match[1])
-		if fallback, ok := strings.CutPrefix(match[2], ":-"); ok && value == "" {
-			return fallback
+		if fallback, ok := strings.CutPrefix(match[2], ":-"); ok {
+			value, _ := c.lookupEnv(match[1])
+			return cmp.Or(value, fallback)
 		}
-		if !set {
+		value, set, err := lookUp(c.lookupEnv, match[1])
+		if err != nil {
+			missing = err
+		} else if !set {
 			missing = errors.New("the environment variable " + match[1] + " is not set")
 		}
 		return value

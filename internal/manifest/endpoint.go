@@ -43,8 +43,16 @@ func (e Endpoint) text() (string, error) {
 		return "", fault.Refuse("connection_id takes a name, not an address").Fix("Put the address under url.")
 	}
 	name := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(e.ConnectionID))
-	for _, prefix := range []string{"INTACT_CONN_", "AIRFLOW_CONN_"} {
-		if text := os.Getenv(prefix + name); text != "" {
+	const airflow = "AIRFLOW_CONN_"
+	for _, prefix := range []string{"INTACT_CONN_", airflow} {
+		text, _, err := lookUp(os.LookupEnv, prefix+name)
+		if text != "" && prefix == airflow {
+			text, err = fromAirflow(text)
+		}
+		if err != nil {
+			return "", fault.Refuse("the connection %s: %w", prefix+name, err)
+		}
+		if text != "" {
 			return text, nil
 		}
 	}

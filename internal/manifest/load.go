@@ -21,6 +21,14 @@ const MaxFileSize = 16 << 20
 
 // Load reads a manifest file, with ${NAME} taken from the environment.
 func Load(path string) (*Manifest, error) {
+	text, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(text, path, os.LookupEnv)
+}
+
+func read(path string) ([]byte, error) {
 	if strings.Contains(path, "://") {
 		return nil, fault.Refuse("this command takes a manifest file, not an address").Fix("To move tables between two addresses, use intact copy SOURCE SINK.")
 	}
@@ -31,7 +39,7 @@ func Load(path string) (*Manifest, error) {
 	if len(text) > MaxFileSize {
 		return nil, fault.Refuse("%s is larger than %d MiB, so it is not a manifest", path, MaxFileSize>>20)
 	}
-	return Parse(text, path, os.LookupEnv)
+	return text, nil
 }
 
 func readFile(path string) ([]byte, error) {
@@ -43,8 +51,8 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 }
 
-// Parse reads a manifest's text. Path appears in errors, and anchors relative file addresses.
-func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Manifest, error) {
+// parseYAML returns the root of a file's only document.
+func parseYAML(text []byte, path string) (*yaml.Node, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&document)
@@ -65,7 +73,15 @@ func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Ma
 	if len(second.Content) > 0 && second.Content[0].ShortTag() != "!!null" {
 		return nil, fault.Refuse("%sa second document starts here", locate(path, second.Line)).Fix("Give each manifest a file of its own.")
 	}
-	root := document.Content[0]
+	return document.Content[0], nil
+}
+
+// Parse reads a manifest's text. Path appears in errors, and anchors relative file addresses.
+func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Manifest, error) {
+	root, err := parseYAML(text, path)
+	if err != nil {
+		return nil, err
+	}
 	checker := &checker{
 		path: path, lookupEnv: lookupEnv,
 		lines: map[*yaml.Node]Lines{}, expanded: map[*yaml.Node]bool{}, fields: map[reflect.Type]map[string]reflect.Type{},
@@ -135,6 +151,9 @@ func (m *Manifest) Check() error {
 				return fault.Refuse("%s%s.ssh: %w", m.Locate(Place{}), role, err)
 			}
 		}
+	}
+	if m.Sink.MaxRowsPerSecond > 0 {
+		return fault.Refuse("%smax_rows_per_second limits reading", m.Locate(Place{})).Fix("Put it under source.")
 	}
 	if m.Defaults.Name != "" || m.Defaults.Query != "" {
 		return fault.Refuse("%sdefaults cannot have a name or a query", m.Locate(m.Defaults.Lines[""])).Fix("Put it in an entry under tables.")

@@ -37,6 +37,8 @@ type Endpoint struct {
 	SSH            *tunnel.Config  `yaml:"ssh"`
 	MaxConnections int             `yaml:"max_connections"`
 	Options        EndpointOptions `yaml:"options"`
+	// MaxRowsPerSecond is shared by all of a source's readers; 0 is no limit.
+	MaxRowsPerSecond int `yaml:"max_rows_per_second"`
 }
 
 // EndpointOptions tune how an endpoint is read or written.

@@ -61,6 +61,8 @@ type Publish struct {
 	Identifying []string `json:"identifying,omitempty"`
 	// Quarantine names the set of rows that stand aside, or is empty.
 	Quarantine string `json:"quarantine,omitempty"`
+	// Concludes is set on a worker's last publish of a table, so that one who relieves it does not publish again.
+	Concludes *Run `json:"concludes,omitempty"`
 }
 
 // AnyTransforms is left by a reset, which accepts that the next run may use other transforms.

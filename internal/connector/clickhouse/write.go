@@ -28,11 +28,14 @@ func (s *sink) Stage(ctx context.Context, load connector.Load) (connector.Stagin
 	if err := s.Apply(ctx, connector.CreateStaging{Load: load}); err != nil {
 		return nil, err
 	}
-	receiver := load.Staging.Name
+	return &staging{s, load, s.placeOf(load.Target), receiverOf(load)}, nil
+}
+
+func receiverOf(load connector.Load) string {
 	if needsInbox(load) {
-		receiver = inboxName(load)
+		return inboxName(load)
 	}
-	return &staging{s, load, s.placeOf(load.Target), receiver}, nil
+	return load.Staging.Name
 }
 
 func (*staging) Writers() int { return 0 }

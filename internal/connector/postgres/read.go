@@ -27,12 +27,28 @@ type snapshot struct {
 }
 
 func (s source) Snapshot(ctx context.Context, read connector.Read) (connector.Snapshot, error) {
+	snap, err := s.withLeader(ctx, read, func(snap *snapshot, d *described) error { return snap.open(ctx, d, read) })
+	if err != nil {
+		return nil, err
+	}
+	return snap, nil
+}
+
+// withLeader returns a snapshot of one reader, once a function has begun its transaction.
+func (s source) withLeader(ctx context.Context, read connector.Read, begin func(*snapshot, *described) error) (*snapshot, error) {
 	leader, err := s.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
 	snap := &snapshot{source: s, selection: read.Selection, columns: read.Columns, parts: []string{""}, readers: []lease{leader}}
-	if err := snap.open(ctx, read); err != nil {
+	d, err := s.describe(ctx, leader.session, read.Selection)
+	if err == nil {
+		snap.list, err = selectList(d, read.Columns)
+	}
+	if err == nil {
+		err = begin(snap, d)
+	}
+	if err != nil {
 		_ = snap.Close()
 		return nil, err
 	}
@@ -43,15 +59,8 @@ func (s source) Snapshot(ctx context.Context, read connector.Read) (connector.Sn
 	return snap, nil
 }
 
-func (s *snapshot) open(ctx context.Context, read connector.Read) error {
+func (s *snapshot) open(ctx context.Context, d *described, read connector.Read) error {
 	leader := s.readers[0].session
-	d, err := s.source.describe(ctx, leader, s.selection)
-	if err != nil {
-		return err
-	}
-	if s.list, err = selectList(d, s.columns); err != nil {
-		return err
-	}
 	s.why = s.source.whySerial(d)
 	if !d.isStored() || !d.Readable {
 		// A lone statement at this level takes its locks before its snapshot, as the other way does by hand.
@@ -97,6 +106,10 @@ func (s *snapshot) begin(d *described, lockOption string) string {
 	return begin + "LOCK TABLE " + s.source.table(s.selection.Table) + " IN ACCESS SHARE MODE" + lockOption + ";"
 }
 
+func (s *snapshot) joining(d *described, id string) string {
+	return s.begin(d, " NOWAIT") + "SET TRANSACTION SNAPSHOT " + syntax.Text(id)
+}
+
 // recruit opens up to n more transactions on the leader's snapshot. One that cannot lock the table at
 // once stays out: behind a waiting ALTER it would never get the lock, since the ALTER waits for the leader.
 func (s *snapshot) recruit(ctx context.Context, d *described, n int) error {
@@ -110,7 +123,7 @@ func (s *snapshot) recruit(ctx context.Context, d *described, n int) error {
 	if err := leader.fetchOnce(ctx, &id, "SELECT to_json(pg_export_snapshot())"); err != nil {
 		return err
 	}
-	join := s.begin(d, " NOWAIT") + "SET TRANSACTION SNAPSHOT " + syntax.Text(id)
+	join := s.joining(d, id)
 	if d.Kind == materializedView {
 		join += ";SELECT FROM " + s.source.table(s.selection.Table) + " LIMIT 0"
 	}

@@ -265,3 +265,6 @@ func (in *instance) serve(ctx context.Context, stop os.Signal, program string, a
 		return fmt.Errorf("%w\n%s", err, logged)
 	}
 }
+
+// Tether keeps a program that has yet to start from outliving this process.
+func Tether(cmd *exec.Cmd) { cmd.SysProcAttr = processAttributes(0) }

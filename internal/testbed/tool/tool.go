@@ -28,10 +28,11 @@ var (
 	ClickHouse = Package{"clickhouse-" + chdbVersion, installChDB}
 	SQLite     = conda("sqlite-3.53", "sqlite=3.53")
 	DuckDB     = conda("duckdb-1.5", "duckdb-cli=1.5")
+	Temporal   = conda("temporal-1.7", "temporalio-cli=1.7")
 	Linter     = Package{"golangci-lint-" + linterVersion, installLinter}
 
 	// ForTests lists what the tests need.
-	ForTests = []Package{MySQL, MariaDB, Postgres, ClickHouse, SQLite, DuckDB}
+	ForTests = []Package{MySQL, MariaDB, Postgres, ClickHouse, SQLite, DuckDB, Temporal}
 )
 
 // Dir is the folder that the package is installed in.

@@ -1,0 +1,279 @@
+//go:build unix
+
+package cluster_test
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/intact-el/intact/internal/cluster"
+	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/testbed"
+)
+
+func TestCluster(t *testing.T) {
+	temporal := testbed.Temporal(t)
+	for name, test := range map[string]func(*testing.T, string){
+		"one worker is killed and one is paused": killedAndPaused,
+		"the table's worker is paused":           ownerPaused,
+		"the snapshot is lost":                   snapshotLost,
+		"a worker dies after it has published":   diesAfterPublish,
+		"backfill chunks":                        backfillChunks,
+		"an unfit value":                         unfitValue,
+		"an interrupt":                           interrupted,
+		"a schedule":                             schedule,
+		"no fit worker":                          noFitWorker,
+		"every worker dies":                      everyWorkerDies,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, temporal)
+		})
+	}
+}
+
+// midPart is less than any part, and more than any plan.
+const midPart = 1 << 20
+
+func wantIn(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in:\n%s", want, text)
+		}
+	}
+}
+
+func killedAndPaused(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "")
+	f.seedLarge()
+	f.hire(3)
+	// Each worker stops in the middle of its first part until all three have, so that none can take every part.
+	var midway sync.WaitGroup
+	var arrived, struck atomic.Int32
+	midway.Add(1)
+	paused := make(chan *process, 1)
+	for _, w := range f.workers {
+		w.source.After(testbed.ToClient, 3*midPart, func() {
+			if arrived.Add(1) == 3 {
+				midway.Done()
+			}
+			if midway.Wait(); w.owns() {
+				return
+			}
+			if struck.Add(1) == 1 {
+				w.signal(t, syscall.SIGKILL)
+			} else {
+				w.signal(t, syscall.SIGSTOP)
+				paused <- w
+			}
+		})
+	}
+	run := f.run()
+	// The paused worker wakes while the run goes on, after its part has been given to another.
+	f.await(&run.stderr, `(?s)(trying a part again: its worker was silent.*){2}`)
+	late := <-paused
+	late.signal(t, syscall.SIGCONT)
+	result := f.finish(run, 0)
+	if table := result.Tables[0]; table.RowsExported != 40000 || table.RowsLoaded != 40000 {
+		t.Errorf("got %+v", table)
+	}
+	f.await(&late.stderr, `carry failed|part finished`)
+	f.settled()
+	if workflows, longest := f.keepsFromHistory("confidential", "ctid"); workflows < 10 || longest > 60 {
+		t.Errorf("%d workflows, the longest with %d events", workflows, longest)
+	}
+
+	owner := f.workers[slices.IndexFunc(f.workers, (*process).owns)]
+	response, err := http.Get("http://" + f.await(&owner.stderr, `"serving metrics" address=(\S+)`)[1] + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	metrics, _ := io.ReadAll(response.Body)
+	wantIn(t, string(metrics), `intact_rows_loaded_total{table="orders",target="orders"} 40000`, `intact_parts_total{status="succeeded"}`)
+}
+
+// whenSent calls strike once, at a moment of the first message to the sink that has a text.
+func (f *fleet) whenSent(text string, moment testbed.Moment, strike func(*process)) {
+	var struck atomic.Bool
+	for _, w := range f.workers {
+		w.sink.Watch(func(message *testbed.Message, at testbed.Moment) {
+			if at == moment && bytes.Contains(message.Data, []byte(text)) && !struck.Swap(true) {
+				strike(w)
+			}
+		})
+	}
+}
+
+func ownerPaused(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "defaults: {strategy: incremental_append, incremental_column: id}")
+	f.seedLarge()
+	f.hire(2)
+	paused := make(chan *process, 1)
+	f.whenSent("ATTACH", testbed.Unsent, func(w *process) {
+		w.signal(t, syscall.SIGSTOP)
+		paused <- w
+	})
+	run := f.run()
+	f.await(&run.stderr, "waiting for the hold")
+	late := <-paused
+	late.sink.Cut() // as the server would, in time
+	f.finish(run, 0)
+	late.signal(t, syscall.SIGCONT)
+	f.await(&late.stderr, "load failed")
+	f.settled()
+}
+
+func snapshotLost(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "")
+	f.seedLarge()
+	f.hire(2)
+	f.whenSent("ATTACH", testbed.Unsent, func(*process) {
+		// A table that went on under a new snapshot would have some rows of each.
+		if err := f.source.Try(`UPDATE orders SET total = -total WHERE id % 100 = 0;
+SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'WITH RECURSIVE tree%' AND state = 'idle in transaction'`); err != nil {
+			t.Error(err)
+		}
+	})
+	run := f.run()
+	f.finish(run, 0)
+	wantIn(t, run.stderr.String(), "trying the table again (1 of 2): the snapshot that the workers share has ended")
+	f.settled()
+}
+
+func diesAfterPublish(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "defaults: {strategy: incremental_append, incremental_column: id}")
+	f.source.Exec(t, "CREATE TABLE events (id int); INSERT INTO events VALUES (1), (2), (2)")
+	f.hire(2)
+	f.whenSent("RENAME", testbed.Sent, func(w *process) {
+		for f.sink.Try("SELECT * FROM events") != nil && t.Context().Err() == nil {
+			continue
+		}
+		w.signal(t, syscall.SIGKILL)
+	})
+	if result := f.finish(f.run(), 0); result.Tables[0].RowsLoaded != 3 {
+		t.Errorf("got %+v", result)
+	}
+	if slices.ContainsFunc(f.workers, func(w *process) bool { return !w.owns() }) {
+		t.Error("no worker was relieved")
+	}
+	f.settled()
+}
+
+func backfillChunks(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.Postgres(t), `tables:
+  - name: events
+    strategy: backfill
+    backfill: {inner: replace, column: day, from: 2024-01-01, to: 2024-01-08, step: 1d}
+  - "*"`)
+	f.source.Exec(t, `CREATE TABLE events (id int PRIMARY KEY, day date NOT NULL); CREATE TABLE kinds (id int PRIMARY KEY);
+INSERT INTO events SELECT n, date '2024-01-01' + n % 8 FROM generate_series(1, 800) n; INSERT INTO kinds VALUES (1)`)
+	f.hire(2)
+	result := f.finish(f.run(), 0)
+	if len(result.Tables) != 2 || result.Tables[0].RowsLoaded != 800 || result.Tables[1].RowsLoaded != 1 {
+		t.Errorf("got %+v", result)
+	}
+	if chunks := strings.Count(f.workers[0].stderr.String()+f.workers[1].stderr.String(), "part finished"); chunks < 7 {
+		t.Errorf("%d chunks went to the workers, and not all but the first", chunks)
+	}
+	f.settled()
+	f.keepsFromHistory("2024-01-04")
+}
+
+func unfitValue(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "")
+	f.seedLarge()
+	f.source.Exec(t, "UPDATE orders SET total = 'NaN' WHERE id = 31337")
+	f.hire(2)
+	// The passwords are spelt out, so the workers read the file themselves.
+	f.write("source: {url: '" + f.source.URL + "'}\nsink: {url: '" + f.sink.URL + "'}")
+	run := f.run()
+	f.finish(run, 1)
+	wantIn(t, run.stderr.String(), "31337", "NaN", `"total"`)
+	wantIn(t, f.sink.Value(t, "SELECT body FROM __intact__state FINAL WHERE kind = 'run'"), "31337")
+	f.keepsFromHistory("id = 31337", "id=31337", "does not fit", "confidential")
+	f.eventually("no working table is left", func() bool { return f.workingTables() == "0" })
+}
+
+func interrupted(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), "")
+	f.write("source: {connection_id: shop, max_rows_per_second: 10}\nsink:\n  url: ${WAREHOUSE}")
+	f.source.Exec(t, "CREATE TABLE events AS SELECT generate_series(1, 100000) n")
+	f.hire(1)
+	run := f.run()
+	f.await(&run.stderr, "events: on the worker")
+	f.eventually("it stages", func() bool { return f.workingTables() == "1" })
+	run.signal(t, syscall.SIGINT)
+	f.finish(run, 130)
+	if left := f.workingTables(); left != "0" || f.sink.Try("SELECT * FROM events") == nil {
+		t.Errorf("the target was made, or %s working tables are left", left)
+	}
+	f.workers[0].signal(t, syscall.SIGTERM)
+	f.finish(f.workers[0], 0)
+}
+
+func schedule(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.Postgres(t), "")
+	f.source.Exec(t, "CREATE TABLE kinds (id int PRIMARY KEY); INSERT INTO kinds VALUES (1)")
+	f.hire(1)
+	f.finish(f.run("--cron", "61 * * *"), 2)
+	f.finish(f.run("--cron", "0 0 29 2 *", "--schedule-id", "shop"), 0)
+	f.finish(f.run("--cron", "@every 2s", "--schedule-id", "shop"), 0)
+	f.await(&f.workers[0].stderr, `(?s)(status=succeeded.*){2}`)
+	if err := f.client().ScheduleClient().GetHandle(t.Context(), "shop").Pause(t.Context(), client.SchedulePauseOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	f.settled()
+}
+
+func noFitWorker(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.Postgres(t), "")
+	fails := func(code int, want string, args ...string) {
+		t.Helper()
+		run := f.run(args...)
+		f.finish(run, code)
+		wantIn(t, run.stderr.String(), want)
+	}
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed.Close()
+	fails(1, "cannot reach Temporal at "+closed.Addr().String(), "--temporal", closed.Addr().String())
+	fails(1, `namespace "nowhere"`, "--temporal-namespace", "nowhere")
+	fails(1, "no worker answers on the task queue", "--worker-wait", "0s")
+
+	f.startWorker("WAREHOUSE=" + f.sink.URL)
+	fails(2, `the connection "shop" is not defined`)
+
+	newer, err := cluster.Dial(t.Context(), cluster.Config{Address: temporal, Queue: f.queue, Version: "v999", Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer newer.Close()
+	if _, err = newer.Run(t.Context(), cluster.Request{}, 0, engine.Unobserved{}); err == nil {
+		t.Fatal("a worker of another version took the run")
+	}
+	wantIn(t, err.Error(), "this is intact v999, but the workers are of another version")
+}
+
+func everyWorkerDies(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.Postgres(t), "")
+	f.hire(1)
+	f.workers[0].signal(t, syscall.SIGKILL) // Temporal still lists it
+	run := f.run("--worker-wait", "0s")
+	f.finish(run, 1)
+	wantIn(t, run.stderr.String(), "no worker answers")
+}

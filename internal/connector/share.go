@@ -1,0 +1,31 @@
+package connector
+
+import (
+	"context"
+	"errors"
+)
+
+// SharingSource is a source whose snapshots other processes can read too.
+type SharingSource interface {
+	Source
+	// Share opens one point in time, and cuts it for Read.Readers readers. It returns nil if the selection cannot be cut.
+	Share(ctx context.Context, read Read) (Shared, error)
+	// Join opens one of the Parts of a snapshot that is still shared. Otherwise its error wraps ErrSnapshotLost.
+	Join(ctx context.Context, read Read, part string) (Snapshot, error)
+}
+
+// Shared is a snapshot that can be joined until it is closed, or its process dies.
+type Shared interface {
+	// Parts hold every row exactly once. Their texts may hold values.
+	Parts() []string
+	Close() error
+}
+
+// ErrSnapshotLost means that a table must be read again from its start.
+var ErrSnapshotLost = errors.New("the snapshot that the workers share has ended")
+
+// Gatherer is a Staging that can take the rows of others cheaply.
+type Gatherer interface {
+	// Gather adds the rows of an unsealed staging table, whose load differs from its own only in that name.
+	Gather(ctx context.Context, piece TableName) error
+}
