@@ -57,6 +57,7 @@ func (a *app) root() *cobra.Command {
 		a.planCommand(),
 		a.measured(a.onTemporal(a.runCommand())),
 		a.verifyCommand(),
+		a.editCommand(),
 		a.doctorCommand(),
 		a.stateCommand(),
 		a.historyCommand(),

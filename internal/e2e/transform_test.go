@@ -90,3 +90,10 @@ func TestAColumnIsBothCopiedNativelyAndRead(t *testing.T) {
 	r.copy("--computed", "second=json_text(tags, '$[1]')", "--verify").exits(0)
 	wantRows(t, r.sink, "SELECT tags, second FROM t", "{a,b}|b")
 }
+
+func TestAFilesColumnIsTransformedAsItIsWritten(t *testing.T) {
+	r := newRoute(t, testbed.SQLite, testbed.SQLite)
+	csv := r.write("codes.csv", "id,code,day\n1,1.5,01/02/2024\n2,2.25,03/04/2024\n")
+	r.run("copy", csv, r.sink.URL, "--transforms", "code=sha256(code)", "--transforms", "day=parse_date(day, '%m/%d/%Y')", "--verify").exits(0)
+	wantRows(t, r.sink, "SELECT code, day FROM codes WHERE id = 1", fmt.Sprintf("%x|2024-01-02", sha256.Sum256([]byte("1.5"))))
+}

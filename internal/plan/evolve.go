@@ -203,7 +203,7 @@ func describe(t types.Type) string {
 // Declared returns the types in which a source that infers should read its columns: those of
 // the contract, and those that the existing target has settled. Text must stay as it is spelt.
 func (r *Request) Declared() map[string]types.Type {
-	declared := map[string]types.Type{}
+	declared := r.Program.Declared()
 	for _, column := range r.Source.Columns {
 		if !column.Inferred || r.Existing == nil || column.Name == connector.WholeJSON || column.Name == connector.WholeXML {
 			continue

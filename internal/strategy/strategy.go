@@ -193,10 +193,8 @@ func (c *Course) checkKeys() error {
 
 // checkTransforms refuses to put rows beside others that went through different transforms.
 func (c *Course) checkTransforms() error {
-	if c.Last == nil || c.Table.Existing.Empty || c.Name == manifest.FullRefresh || c.Name == manifest.SnapshotDiff && c.job.DeletePolicy != manifest.IgnoreDelete && c.job.DeletePolicy != manifest.SoftDelete {
-		return nil
-	}
-	if c.Last.Transforms == c.Result.Transforms || c.Last.Transforms == state.AnyTransforms {
+	mirrors := c.Name == manifest.FullRefresh || c.Name == manifest.SnapshotDiff && cmp.Or(c.job.DeletePolicy, manifest.HardDelete) == manifest.HardDelete
+	if mirrors || c.Last == nil || c.Table.Existing.Empty || c.Last.Transforms == c.Result.Transforms || c.Last.Transforms == state.AnyTransforms {
 		return nil
 	}
 	return fault.Refuse("the transforms, filter or secrets have changed since the target was loaded, and %s would leave old rows beside new ones", c.Name).

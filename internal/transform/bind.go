@@ -49,7 +49,9 @@ type binder struct {
 
 	// reads, hides, calls and keys list the columns, the masked ones, the functions and the secrets that it uses.
 	reads, hides, calls, keys []string
-	fallible                  bool
+	// texts lists the columns that it takes for their text.
+	texts    []string
+	fallible bool
 	// call is the function being bound, and masking how many masks enclose it.
 	call    string
 	masking int
@@ -114,8 +116,12 @@ func (b *binder) function(n *node) (*expr, error) {
 	b.masking += count(f.masks)
 	args := make([]*expr, len(n.args))
 	for i, arg := range n.args {
+		p := f.params[min(i, len(f.params)-1)]
+		if arg.kind == nameNode && (p == aText || p == aValue && f.masks) {
+			b.texts = including(b.texts, arg.text)
+		}
 		var err error
-		if args[i], err = b.argument(n.text, arg, f.params[min(i, len(f.params)-1)]); err != nil {
+		if args[i], err = b.argument(n.text, arg, p); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -76,6 +77,9 @@ type parser struct {
 func parse(text string) (*node, error) {
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("it is longer than %d bytes", MaxLength)
+	}
+	if !utf8.ValidString(text) {
+		return nil, errors.New("it is not UTF-8")
 	}
 	tokens, err := scan(text)
 	if err != nil {

@@ -40,9 +40,9 @@ type Formula struct {
 	// Err says why it cannot run.
 	Err error
 
-	tree         *node
-	result       types.Type
-	reads, calls []string
+	tree                *node
+	result              types.Type
+	reads, texts, calls []string
 	// meaning changes whenever the results may.
 	meaning string
 }
@@ -115,6 +115,7 @@ func (p *Program) check(text string) *Formula {
 	}
 	b := &binder{columns: p.Source.Columns, secrets: p.secrets, locate: func(connector.Column) int { return 0 }}
 	bound, err := b.bind(f.tree)
+	f.texts = b.texts
 	for _, name := range b.hides {
 		p.masked[name] = true
 	}
@@ -181,6 +182,21 @@ func (p *Program) Formula(column string) *Formula {
 		return nil
 	}
 	return p.formulas[column]
+}
+
+// Declared returns the inferred columns that their own transforms take for text. They are to be read as
+// they are written, so that neither a hash nor a plan depends on what one day's values look like.
+func (p *Program) Declared() map[string]types.Type {
+	declared := map[string]types.Type{}
+	if p == nil {
+		return declared
+	}
+	for _, column := range p.Source.Columns {
+		if f := p.formulas[column.Name]; f != nil && column.Inferred && column.Type.Kind != types.JSON && slices.Contains(f.texts, column.Name) {
+			declared[column.Name] = types.NewText(0).OrNull(true)
+		}
+	}
+	return declared
 }
 
 // Filters reports whether rows may be left out.
