@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -117,7 +119,7 @@ func (s *signer) expire() bool {
 
 // hide takes the credentials out of what a server said.
 func (s *signer) hide(text string) string {
-	secrets := append(connector.Address{Scheme: s.origin.Scheme, URL: s.origin}.Secrets(), s.Token, s.Password, s.Key, url.QueryEscape(s.Key), s.ClientSecret)
+	secrets := append(connector.Address{Scheme: s.origin.Scheme, URL: s.origin}.Secrets(), s.Token, s.Password, s.Key, s.ClientSecret)
 	if s.Type == connector.Basic {
 		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(s.User+":"+s.Password)))
 	}
@@ -130,10 +132,23 @@ func (s *signer) hide(text string) string {
 	}
 	for _, secret := range secrets {
 		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
+			text = spellingsOf(secret).ReplaceAllLiteralString(strings.ReplaceAll(text, secret, "***"), "***")
 		}
 	}
 	return text
+}
+
+// spellingsOf matches a text however it is escaped in a URL or in JSON, since a server need not repeat it as it was sent.
+func spellingsOf(secret string) *regexp.Regexp {
+	var pattern strings.Builder
+	for _, r := range secret {
+		escaped := strings.ReplaceAll(fmt.Sprintf("% x", string(r)), " ", "%")
+		if r == ' ' {
+			escaped += `|\+`
+		}
+		fmt.Fprintf(&pattern, `(?:(?i:%%%s|\\u%04x)|\\?%s)`, escaped, r, regexp.QuoteMeta(string(r)))
+	}
+	return regexp.MustCompile(pattern.String())
 }
 
 // withParam returns an address with one parameter set, and the others spelt as they were.

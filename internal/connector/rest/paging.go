@@ -68,7 +68,7 @@ func (p pager) walk(ctx context.Context, c *client, first *url.URL, each func(js
 		if err != nil {
 			return err
 		}
-		records, err := recordsOf(got.body, p.recordsPath)
+		records, err := got.records(p.recordsPath)
 		if err != nil {
 			return fmt.Errorf("page %d of %s: %w", pages+1, shown(first), err)
 		}
@@ -110,6 +110,9 @@ func (p pager) after(c *client, first *url.URL, got page, records int) (*url.URL
 		return first, nil
 	case connector.ByCursor:
 		cursor := textAt(got.body, p.cursorPath)
+		if value, _ := at(got.body, p.cursorPath); cursor == "" && promisesMore(value) {
+			return nil, fault.Fail("%s has neither a string nor a number at the cursor_path %s", shown(first), p.CursorPath).Fix("Name the cursor itself, such as meta.next.after.")
+		}
 		if strings.HasPrefix(cursor, "http://") || strings.HasPrefix(cursor, "https://") || strings.Contains(cursor, "?") && strings.Contains(cursor, "=") {
 			return c.onward(got.address, cursor)
 		} else if cursor != "" {

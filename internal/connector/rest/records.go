@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,6 +65,16 @@ func textAt(body jsontext.Value, path []string) string {
 	return ""
 }
 
+// records does not take an empty body for the end of the records, unless the reply says that it is meant.
+func (p page) records(path []string) ([]jsontext.Value, error) {
+	if len(bytes.TrimSpace(p.body)) == 0 && p.status != http.StatusNoContent && !linesType.MatchString(p.header.Get("Content-Type")) {
+		return nil, fault.Fail("it is empty, which is not JSON").Fix("Run again. An API with no more records answers [] or 204.")
+	}
+	return recordsOf(p.body, path)
+}
+
+var linesType = regexp.MustCompile(`(?i)ndjson|json-?l`)
+
 // recordsOf returns the records of a page: a list, one object, or a sequence of them as in JSON Lines.
 func recordsOf(body []byte, path []string) (records []jsontext.Value, err error) {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
@@ -117,10 +128,14 @@ var (
 	envelopeName = regexp.MustCompile(`(?i)^_?(meta|metadata|links|paging|pagination|page_?info|response_metadata)$`)
 )
 
+func promisesMore(value jsontext.Value) bool {
+	return !slices.Contains([]string{"", "null", "false", `""`, "0", "{}", "[]"}, string(value))
+}
+
 // signOfMore returns the path at which a page says, in one of the usual ways, that it is not the last.
 func signOfMore(body jsontext.Value) string {
 	for name, value := range members(body) {
-		if moreName.MatchString(name) && !slices.Contains([]string{"null", "false", `""`, "0", "{}"}, string(value)) {
+		if moreName.MatchString(name) && promisesMore(value) {
 			return name
 		} else if envelopeName.MatchString(name) {
 			if inner := signOfMore(value); inner != "" {

@@ -213,7 +213,7 @@ func (s *source) Diagnose(ctx context.Context, _ []connector.TableName) []connec
 	first, err := s.client.get(ctx, address.URL)
 	var records []jsontext.Value
 	if err == nil {
-		records, err = recordsOf(first.body, s.pager.recordsPath)
+		records, err = first.records(s.pager.recordsPath)
 	}
 	return []connector.Finding{
 		connector.TLSFinding(address.Scheme == "https", true, address.IsLoopback(), "Use an https address."),
