@@ -144,6 +144,7 @@ func (s sink) alter(ctx context.Context, load connector.Load) error {
 	if err != nil {
 		return err
 	}
+	l.ForeignIDs = l.ForeignIDs || len(l.Columns) == 0
 	for _, change := range load.Changes {
 		if at := load.Columns.Index(change.Column.Name); at >= 0 {
 			change.Column = load.Columns[at]

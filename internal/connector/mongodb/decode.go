@@ -204,7 +204,8 @@ func (d *rowDecoder) append(batch *vector.Batch, document bson.Raw) error {
 func (d *rowDecoder) fill(batch *vector.Batch, document bson.Raw) error {
 	e := elementsOf(document)
 	if d.columns[0].Type.Whole {
-		if d.ownID && e.next() { // which the server keeps first
+		// The server keeps _id first. One that a JSON record brought along is never an ObjectId.
+		if d.ownID && e.next() && e.value.Type == bsoncore.TypeObjectID {
 			document = bsoncore.BuildDocument(nil, e.rest)
 		}
 		return d.decoders[0](batch.Columns[0], bsoncore.Value{Type: bsoncore.TypeEmbeddedDocument, Data: document})

@@ -27,6 +27,8 @@ type layout struct {
 	Columns  []layoutColumn `bson:"columns"`
 	// Key names the columns that _id is made of.
 	Key []string `bson:"key"`
+	// ForeignIDs is set where an _id that is no column may be data all the same, since intact did not make it.
+	ForeignIDs bool `bson:"foreign_ids,omitempty"`
 }
 
 type layoutColumn struct {

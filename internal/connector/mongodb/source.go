@@ -105,10 +105,12 @@ func (s *source) shape(ctx context.Context, selection connector.Selection) (sh s
 	}
 	_, whole := selection.Declared[connector.WholeJSON]
 	if wroteWhole := len(l.Columns) == 1 && l.Columns[0].Name == connector.WholeJSON; whole || wroteWhole {
-		return wholeShape(wroteWhole && l.Key == nil), spec, nil
+		return wholeShape(wroteWhole && l.Key == nil && !l.ForeignIDs), spec, nil
 	}
 	if len(l.Columns) > 0 && k.misled == 0 {
-		sh, err = l.shape()
+		if sh, err = l.shape(); err == nil && sh.ownID && l.ForeignIDs {
+			err = s.addID(ctx, selection, k, &sh)
+		}
 		return sh, spec, err
 	}
 	found, err := s.survey(ctx, selection.Table, k, selection.Thorough || k.misled > 0)
@@ -122,6 +124,19 @@ func (s *source) shape(ctx context.Context, selection connector.Selection) (sh s
 		sh.key = nil
 	}
 	return sh, spec, nil
+}
+
+// addID makes _id the first column, with the type that its values show.
+func (s *source) addID(ctx context.Context, selection connector.Selection, k *knowledge, sh *shape) error {
+	found, err := s.survey(ctx, selection.Table, k, selection.Thorough)
+	if err != nil {
+		return err
+	}
+	seen := found.shape(selection.Declared)
+	if at := seen.columns.Index(idField); at >= 0 {
+		*sh = shape{columns: slices.Insert(sh.columns, 0, seen.columns[at]), takes: slices.Insert(sh.takes, 0, seen.takes[at]), key: seen.key}
+	}
+	return nil
 }
 
 func (s *source) Describe(ctx context.Context, selection connector.Selection) (connector.SourceTable, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
 
@@ -54,6 +55,7 @@ func (s sink) Stage(ctx context.Context, load connector.Load) (connector.Staging
 	}
 	for _, column := range load.Columns {
 		l.set(column)
+		l.ForeignIDs = l.ForeignIDs || column.Name == connector.WholeJSON && column.Type.Kind == types.Opaque
 	}
 	return staging{s, load}, s.store(ctx, load.Target, l)
 }

@@ -2,6 +2,7 @@ package mongodb
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"unicode/utf8"
@@ -96,6 +97,8 @@ func (f *field) observe(value bsoncore.Value, document bson.Raw) {
 	if f.seen |= sort; sort == decimals {
 		if digits, exponent, err := bson.NewDecimal128(value.Decimal128()).BigInt(); err == nil {
 			f.whole, f.scale = max(f.whole, len(digits.Abs(digits).String())+exponent), max(f.scale, -exponent)
+		} else if !errors.Is(err, bson.ErrParseNaN) { // an infinity, which no number of digits holds
+			f.whole = maxPrecision + 1
 		}
 	}
 }
@@ -125,6 +128,8 @@ func (f *field) typeOf() (t types.Type, takes sorts, mixed bool) {
 	t, _ = dialect{}.Parse(native) // each is in the catalog
 	if t.Kind == types.Text && takes&invalidStrings != 0 {
 		t = t.With(types.InvalidUTF8)
+	} else if t.Kind == types.Decimal && !t.Unbounded() {
+		t = t.Without(types.Infinity)
 	}
 	return t.OrNull(f.name != idField || f.seen == 0), takes, mixed
 }
@@ -196,7 +201,7 @@ func (l layout) shape() (sh shape, err error) {
 
 func wholeShape(ownID bool) shape {
 	t := named("object").Without(types.JSONNull)
-	t.Whole, t.Verbatim = true, false
+	t.Whole = true
 	return shape{columns: connector.Columns{{Name: connector.WholeJSON, Type: t}}, takes: []sorts{0}, ownID: ownID}
 }
 
