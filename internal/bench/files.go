@@ -33,12 +33,18 @@ func fileAt(path string) client.Database {
 }
 
 // summarizeCopy has ClickHouse read a file, since DuckDB takes the decimals of JSON through a double.
+// What takes no SQL is copied into ClickHouse by intact.
 func (b *bench) summarizeCopy(ctx context.Context, to client.Database) (got []aggregate, err error) {
-	if !isFile(to.Server.System) {
+	if !isFile(to.Server.System) && !isOwn(to.Server.System) {
 		return b.shape.summarize(ctx, to)
 	}
 	sinkErr := withEmptySink(ctx, "clickhouse", func(db client.Database) {
-		if err = b.fileIntoClickHouse(ctx, source{address: to.Name}, db); err == nil {
+		if isOwn(to.Server.System) {
+			_, err = b.runIntact(ctx, source{address: to.URL.String()}, db)
+		} else {
+			err = b.fileIntoClickHouse(ctx, source{address: to.Name}, db)
+		}
+		if err == nil {
 			got, err = b.shape.summarize(ctx, db)
 		}
 	})

@@ -30,18 +30,27 @@ type bench struct {
 	merges bool
 	// intact is the path of the program.
 	intact string
+	// stops end the servers that were started for a route's source.
+	stops []func()
 }
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	b, err := parseFlags()
-	if err == nil {
-		err = b.run()
-	}
-	if err != nil {
+	if err := serveOrRun(); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func serveOrRun() error {
+	if slices.Equal(os.Args[1:], []string{brokerArgument}) {
+		return serveBroker()
+	}
+	b, err := parseFlags()
+	if err != nil {
+		return err
+	}
+	return b.run()
 }
 
 func parseFlags() (*bench, error) {
@@ -52,7 +61,7 @@ func parseFlags() (*bench, error) {
 			allRoutes = append(allRoutes, from+"-"+to)
 		}
 	}
-	allRoutes = append(allRoutes, fileRoutes...)
+	allRoutes = slices.Concat(allRoutes, fileRoutes, streamRoutes)
 	for _, s := range shapes {
 		shapeNames = append(shapeNames, s.name)
 	}
@@ -111,6 +120,9 @@ func (b *bench) run() error {
 	}
 	for _, route := range b.routes {
 		sections, err := runRoute(ctx, route)
+		for ; len(b.stops) > 0; b.stops = b.stops[1:] {
+			b.stops[0]()
+		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", route, err))
 		}
@@ -184,6 +196,14 @@ func (b *bench) runOnce(ctx context.Context, r *result, route string, from sourc
 }
 
 func withEmptySink(ctx context.Context, system string, use func(client.Database)) error {
+	if isOwn(system) {
+		db, stop, err := startOwn(ctx, system)
+		if err == nil {
+			defer stop()
+			use(db)
+		}
+		return err
+	}
 	if system == "sqlite" || isFile(system) {
 		dir, err := os.MkdirTemp("", "intact-bench-")
 		if err != nil {

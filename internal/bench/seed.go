@@ -39,6 +39,10 @@ func (b *bench) seed(ctx context.Context, system string) (source, error) {
 		return b.seedFile(ctx, "postgres", table+"."+system, func(from source, path string) error {
 			return b.exportFromPostgres(ctx, from, fileAt(path))
 		})
+	case "mongodb", "kafka", "avro", "protobuf":
+		return b.seedOwn(ctx, system)
+	case "rest":
+		return b.seedAPI(ctx)
 	case "sqlite":
 		file, err := b.seedFile(ctx, "mysql", table+".db", func(from source, path string) error {
 			_, err := b.runIntact(ctx, from, client.SQLiteFile(path))

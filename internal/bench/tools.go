@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/intact-el/intact/internal/testbed/client"
@@ -23,7 +24,7 @@ type usage struct {
 // A copier copies a source into an empty database.
 type copier func(ctx context.Context, from source, to client.Database) (usage, error)
 
-var peerRoutes = append([]string{"mysql-clickhouse", "postgres-clickhouse", "postgres-postgres", "mysql-postgres"}, fileRoutes...)
+var peerRoutes = append([]string{"mysql-clickhouse", "postgres-clickhouse", "postgres-postgres", "mysql-postgres", "mongodb-postgres"}, fileRoutes...)
 
 // copier returns how a tool copies along a route, or nil if it is not measured there.
 func (b *bench) copier(toolName, route string) copier {
@@ -71,6 +72,9 @@ func ingestr(ctx context.Context, from source, to client.Database) *exec.Cmd {
 	address, sourceTable := from.address, qualified(from.db)
 	if format := formatOf(address); isFile(format) {
 		address, sourceTable = format+"://"+address, table
+	}
+	if strings.HasPrefix(address, "mongodb:") {
+		sourceTable = "bench." + table
 	}
 	if isFile(to.Server.System) {
 		to.URL = url.URL{Scheme: to.Server.System, Path: to.Name}

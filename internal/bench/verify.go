@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ var spoilers = map[string]string{
 
 func (b *bench) canVerify(route string) bool {
 	from, to, _ := strings.Cut(route, "-")
-	return b.shape.name == "orders" && !isFile(from) && spoilers[to] != ""
+	return b.shape.name == "orders" && !slices.Contains(streamRoutes, route) && !isFile(from) && spoilers[to] != ""
 }
 
 func (b *bench) runVerify(ctx context.Context, from source, to client.Database) (usage, error) {

@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -15,11 +16,10 @@ import (
 	"strings"
 	"testing"
 
-	"crypto/rand"
-
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/oracle"
 	"github.com/intact-el/intact/internal/testbed"
+	"github.com/intact-el/intact/internal/testbed/broker"
 	"github.com/intact-el/intact/internal/testbed/offline"
 )
 
@@ -33,6 +33,8 @@ var beds = []bed{
 	{"sqlite", "sqlite", database(testbed.SQLite)},
 	{"csv", "file", csvFolder},
 	{"rest", "rest", api},
+	{"kafka", "kafka", func(t *testing.T) place { return place{url: broker.Start(t).URL(), elsewhere: true} }},
+	{"mongodb", "mongodb", func(t *testing.T) place { return place{url: testbed.MongoDB(t).URL, monitored: true} }},
 	{"mssql", "mssql", database(testbed.MSSQL)},
 	{"oracle", "oracle", oracleSchema},
 	{"bigquery", "bigquery", bigQueryDataset},
@@ -84,6 +86,8 @@ type place struct {
 	rows func() int
 	// elsewhere is set where the address's host is not what is connected to.
 	elsewhere bool
+	// monitored is set where the driver has connections of its own, beside those that carry rows.
+	monitored bool
 }
 
 func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/sqlgen"
 	"github.com/intact-el/intact/internal/testbed"
@@ -32,7 +33,7 @@ type refresh struct {
 func TestRefreshes(t *testing.T) {
 	from := reference(t, allRows)
 	// What has arrived can be seen only in a sink that is also a source.
-	onEveryBed(t, func(d connector.Driver) bool { return isSink(d) && d.OpenSource != nil }, func(r rig) {
+	onEveryBed(t, func(d connector.Driver) bool { return offers(d, manifest.FullRefresh) && d.OpenSource != nil }, func(r rig) {
 		r.intact(0, "copy", from.URL, r.url, "--verify")
 		reader := r.openSource()
 		for _, c := range []struct {
@@ -251,13 +252,16 @@ func followsItsSource(r refresh) {
 func oddNamesArriveOrAreRefused(r refresh) {
 	names := []string{"order", `a"b`, "a`b", "a.b", "a'b", `a\b`, "Größe", "x; DROP TABLE y", "a?b $1 {c} %s"}
 	from, quote := testbed.SQLite(r), sqlgen.Standard.Name
-	can := r.driver.SinkDialect.Capabilities()
+	can := r.openSink().Dialect().Capabilities()
 	names = slices.DeleteFunc(names, func(name string) bool {
-		refused := can.TableNames.Check != nil && can.TableNames.Check(name) != nil
-		if refused {
+		if can.TableNames.Check != nil && can.TableNames.Check(name) != nil {
 			r.intact(2, "copy", r.from.URL, r.url, "--into", "new"+strings.ReplaceAll(name, ".", "*"))
+		} else if can.ColumnNames.Check != nil && can.ColumnNames.Check(name) != nil {
+			r.intact(2, "copy", r.from.URL, r.url, "--rename", "note="+name)
+		} else {
+			return false
 		}
-		return refused
+		return true
 	})
 	var sql strings.Builder
 	var columns, values []string

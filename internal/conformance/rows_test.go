@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/intact-el/intact/internal/connector"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/testbed"
 	"github.com/intact-el/intact/internal/vector"
 )
@@ -18,18 +20,23 @@ const (
 	secondRows = "(1, 1, 'same'), (2, 12, 'CASE'), (4, 14, NULL), (5, 15, 'new')"
 )
 
-// rowJobs need every row operation between them. Rows is how many the target ends up with.
-var rowJobs = []struct {
-	into, keys string
-	rows       int
-}{
-	{"appended", "name: keyed, strategy: incremental_append, incremental_column: version", 7},
-	{"topped_up", "name: keyless, strategy: incremental_append, incremental_column: version", 7},
-	{"merged", "name: keyed, strategy: incremental_merge, incremental_column: version, delete_policy: ignore", 5},
-	{"reconciled", "name: keyed, strategy: snapshot_reconciliation, incremental_column: version", 4},
-	{"softly", "name: keyed, strategy: snapshot_diff, delete_policy: soft_delete", 5},
-	{"history", "name: keyed, strategy: scd2", 7},
-	{"replaced", "name: keyed, strategy: replace, where: id > 1, quality: [{unique: [version]}, {not_null: [version]}]", 3},
+type rowJob struct {
+	into     string
+	strategy manifest.Strategy
+	keys     string
+	// rows is how many the target ends up with.
+	rows int
+}
+
+// rowJobs need every row operation between them.
+var rowJobs = []rowJob{
+	{"appended", "incremental_append", "name: keyed, incremental_column: version", 7},
+	{"topped_up", "incremental_append", "name: keyless, incremental_column: version", 7},
+	{"merged", "incremental_merge", "name: keyed, incremental_column: version, delete_policy: ignore", 5},
+	{"reconciled", "snapshot_reconciliation", "name: keyed, incremental_column: version", 4},
+	{"softly", "snapshot_diff", "name: keyed, delete_policy: soft_delete", 5},
+	{"history", "scd2", "name: keyed", 7},
+	{"replaced", "replace", "name: keyed, where: id > 1, quality: [{unique: [version]}, {not_null: [version]}]", 3},
 }
 
 func TestRowOperations(t *testing.T) {
@@ -39,8 +46,9 @@ func TestRowOperations(t *testing.T) {
 		}
 		from := testbed.SQLite(r)
 		text := fmt.Appendf(nil, "source: {url: %q}\nsink: {url: %q}\ntables:\n", from.URL, r.url)
-		for _, job := range rowJobs {
-			text = fmt.Appendf(text, "  - {into: %s, %s}\n", job.into, job.keys)
+		jobs := slices.DeleteFunc(slices.Clone(rowJobs), func(job rowJob) bool { return !offers(r.driver, job.strategy) })
+		for _, job := range jobs {
+			text = fmt.Appendf(text, "  - {into: %s, strategy: %s, %s}\n", job.into, job.strategy, job.keys)
 		}
 		path := filepath.Join(r.TempDir(), "intact.yaml")
 		must(r, os.WriteFile(path, text, 0o600))
@@ -51,7 +59,7 @@ func TestRowOperations(t *testing.T) {
 		}
 		r.intact(0, "run", path, "--verify") // which finds nothing new, and must add nothing
 		reader := r.openSource()
-		for _, job := range rowJobs {
+		for _, job := range jobs {
 			if got := r.countRows(reader, connector.Selection{Table: connector.TableName{Name: job.into}}); got != job.rows {
 				r.Errorf("%s has %d rows, want %d", job.into, got, job.rows)
 			}

@@ -1,18 +1,28 @@
 package conformance
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/types"
 	"github.com/intact-el/intact/internal/vector"
 )
 
 func isSink(d connector.Driver) bool { return d.OpenSink != nil }
+
+func offers(d connector.Driver, strategy manifest.Strategy) bool {
+	if !isSink(d) || d.SinkDialect == nil {
+		return isSink(d)
+	}
+	only := d.SinkDialect.Capabilities().Strategies
+	return only == nil || slices.Contains(only, string(strategy))
+}
 
 func TestSinks(t *testing.T) {
 	onEveryBed(t, isSink, func(r rig) {
@@ -86,6 +96,9 @@ func holdsOneTableForOneRun(r rig) {
 }
 
 func stagesPublishesAndDrops(r rig) {
+	if !offers(r.driver, manifest.FullRefresh) {
+		r.Skip("it replaces no table")
+	}
 	ctx, sink := r.Context(), r.openSink()
 	release, err := sink.Hold(ctx, orders, func(error) {})
 	must(r, err)

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/intact-el/intact/internal/testbed"
-	"github.com/intact-el/intact/internal/testbed/tool"
 )
 
 // Broker is a cluster of one, whose new topics have three partitions.
@@ -45,13 +44,7 @@ func (b *Broker) URL(options ...string) string {
 // Consume returns a topic's committed records, sorted, each in a format of kcat's such as "%k=%s". A tombstone is NULL.
 func (b *Broker) Consume(t testing.TB, topic, format string) []string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs kcat")
-	}
-	if err := tool.Kcat.Install(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	lines := testbed.Pipe(t, "", tool.Kcat.Bin("kcat"), "-C", "-e", "-q", "-Z", "-b", b.Addr, "-t", topic, "-f", format+`\n`,
+	lines := testbed.Pipe(t, "", testbed.Tool(t, "kcat"), "-C", "-e", "-q", "-Z", "-b", b.Addr, "-t", topic, "-f", format+`\n`,
 		"-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10")
 	slices.Sort(lines)
 	return lines

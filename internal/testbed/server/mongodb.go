@@ -18,9 +18,6 @@ import (
 // StartMongoDB starts a replica set of one member, with no users, and returns its host:port.
 // It is in no Set, because few tests need it and it starts quickly.
 func StartMongoDB(ctx context.Context) (addr string, stop func(), err error) {
-	if err := tool.MongoDB.Install(ctx); err != nil {
-		return "", nil, err
-	}
 	port, err := new(Set).freePort()
 	if err != nil {
 		return "", nil, err

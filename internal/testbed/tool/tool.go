@@ -32,7 +32,7 @@ var (
 	Linter     = Package{"golangci-lint-" + linterVersion, installLinter}
 
 	// ForTests lists what the tests need.
-	ForTests = []Package{MySQL, MariaDB, Postgres, ClickHouse, SQLite, DuckDB, Temporal}
+	ForTests = []Package{MySQL, MariaDB, Postgres, ClickHouse, SQLite, DuckDB, MongoDB, Kcat, Temporal}
 )
 
 // Dir is the folder that the package is installed in.
