@@ -82,6 +82,11 @@ func (l *Lease) take(ctx context.Context, what string, lost func(error)) error {
 	if err != nil {
 		return fault.Fail("writing a temporary file: %w", err).Fix("Set TMPDIR to a folder that this user may write in.")
 	}
+	leave := func(withdrawn bool) {
+		if unlock(); !withdrawn { // a witness that is not locked spares the next run the wait for its expiry
+			_ = os.WriteFile(Witness(l.key), nil, 0o600)
+		}
+	}
 	// An interrupted run still has to clean up under its lease.
 	lasting := context.WithoutCancel(ctx)
 	// Two runs that start together may both give way.
@@ -89,8 +94,8 @@ func (l *Lease) take(ctx context.Context, what string, lost func(error)) error {
 		if err = l.claim(ctx); err == nil {
 			break
 		}
-		if l.withdraw(lasting); try == 3 || !errors.Is(err, errRival) {
-			if unlock(); errors.Is(err, errRival) {
+		if withdrawn := l.withdraw(lasting); try == 3 || !errors.Is(err, errRival) {
+			if leave(withdrawn); errors.Is(err, errRival) {
 				return fault.New(fault.Held, "another run is writing %s", what).Fix("Wait for it to end, or stop it. The hold of a run that has died ends within a minute.")
 			}
 			return err
@@ -108,8 +113,7 @@ func (l *Lease) take(ctx context.Context, what string, lost func(error)) error {
 	l.Release = sync.OnceFunc(func() {
 		end()
 		<-ended
-		l.withdraw(lasting)
-		unlock()
+		leave(l.withdraw(lasting))
 	})
 	return nil
 }
@@ -150,10 +154,10 @@ func (l *Lease) write(ctx context.Context) error {
 	return err
 }
 
-func (l *Lease) withdraw(ctx context.Context) {
+func (l *Lease) withdraw(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, l.terms.Renewal)
 	defer cancel()
-	_ = l.board.Withdraw(ctx, l.key) // or else it expires
+	return l.board.Withdraw(ctx, l.key) == nil
 }
 
 // keep renews the lease until ctx ends, or returns why it could not. One that has lapsed is not taken up again.

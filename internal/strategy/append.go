@@ -30,6 +30,8 @@ func (c *Course) appendBy(cursor *connector.Column) error {
 	case cursor == nil && c.Result.Position.Forgotten && c.Last.Source.Same(c.Source):
 		c.appendMissing(nil)
 		c.Notes = append(c.Notes, "The state was reset, so everything is read again, and a row that the target has is not added again.")
+	case cursor == nil && c.Table.Source.Repeats:
+		c.appendMissing(nil)
 	case cursor == nil:
 		c.appendAll()
 	case c.Table.Pair.Dialect.Capabilities().Files: // which have no index to find a key by

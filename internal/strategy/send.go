@@ -16,6 +16,9 @@ func (c *Course) planSend() error {
 	if len(c.Table.Own) > 0 {
 		return fault.Refuse("lineage and soft_delete add columns that change with each run, so a topic could not tell which rows it has been sent").Fix("Remove them.")
 	}
+	if c.deletes() && !c.Ranged {
+		return fault.Refuse("deleted_when is judged by a database, and neither this source nor a topic is one").Fix("Remove it, or leave those rows out with filter.")
+	}
 	c.change = func(p *Publication, s Staged) { p.Write = append(p.Write, connector.Send{Load: s.Load}) }
 	if c.Name == manifest.Merge {
 		if err := c.useKey(); err != nil {
@@ -35,7 +38,7 @@ func (c *Course) planSend() error {
 func (c *Course) sending(staging connector.Load, slice Slice) *connector.Sending {
 	s := &connector.Sending{
 		Keyed: c.key != nil, Repeats: c.mayRepeat(), Fields: c.Target.Columns.Names(), SkipsDeletes: c.job.DeletePolicy == manifest.IgnoreDelete,
-		Whole: c.Ranged && !slice.Recent || c.Result.Position.Forgotten,
+		Whole: c.Ranged && !slice.Recent || c.Result.Position.Forgotten || c.Table.Source.Repeats,
 	}
 	if cursor := c.latest(staging).Cursor; cursor != nil {
 		s.Newest = cursor.Name

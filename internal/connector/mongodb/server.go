@@ -32,6 +32,8 @@ type server struct {
 	client   *mongo.Client
 	database string
 	security connector.Finding
+	// routed is set where the server is the router of a sharded cluster.
+	routed bool
 	// snapshots is set where reads are to see one point in time, which a standalone server cannot offer.
 	snapshots      bool
 	readPreference *readpref.ReadPref
@@ -84,7 +86,8 @@ func open(ctx context.Context, config connector.Config) (*server, error) {
 	if hello.Wire < oldestWire {
 		return nil, errors.Join(fault.Refuse("intact needs MongoDB 5.0 or later"), s.Close())
 	}
-	s.snapshots, s.readPreference = snapshots && (hello.SetName != "" || hello.Message == "isdbgrid"), settings.ReadPreference
+	s.routed = hello.Message == "isdbgrid"
+	s.snapshots, s.readPreference = snapshots && (hello.SetName != "" || s.routed), settings.ReadPreference
 	return s, nil
 }
 

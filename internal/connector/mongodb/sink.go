@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type sink struct {
 	*server
 	// keys has, for each target that has been inspected, the []string of the columns that its _id is made of.
 	keys *sync.Map
+	// leading has, for the same, the []string of the fields that an index starts with.
+	leading *sync.Map
 }
 
 var _ connector.RowSink = sink{}
@@ -33,7 +36,7 @@ func openSink(ctx context.Context, config connector.Config) (connector.Sink, err
 	if err != nil {
 		return nil, err
 	}
-	return sink{s, new(sync.Map)}, nil
+	return sink{s, new(sync.Map), new(sync.Map)}, nil
 }
 
 func (sink) Dialect() connector.SinkDialect { return dialect{} }
@@ -44,6 +47,27 @@ func (s sink) keyOf(target connector.TableName) []string {
 	key, _ := s.keys.Load(target)
 	names, _ := key.([]string)
 	return names
+}
+
+// canFind reports whether an index serves a key, as one does in a target that is yet to be made.
+func (s sink) canFind(target connector.TableName, key []string) bool {
+	known, _ := s.leading.Load(target)
+	leading, inspected := known.([]string)
+	return !inspected || slices.ContainsFunc(key, func(name string) bool { return slices.Contains(leading, name) })
+}
+
+func (s sink) noteIndexes(ctx context.Context, target connector.TableName) error {
+	var leading []string
+	cursor, err := s.collection(target).Indexes().List(ctx)
+	err = each(ctx, cursor, err, func(index bson.Raw) error {
+		unusable := slices.ContainsFunc([]string{"sparse", "partialFilterExpression", "collation", "hidden"}, func(option string) bool { return index.Lookup(option).Type != 0 })
+		if key := elementsOf(index.Lookup("key").Value); key.next() && key.value.IsNumber() && !unusable {
+			leading = append(leading, string(key.name))
+		}
+		return nil
+	})
+	s.leading.Store(target, leading)
+	return err
 }
 
 // Inspect gives no columns for a collection that intact has not written, to which any can be added.
@@ -59,6 +83,9 @@ func (s sink) Inspect(ctx context.Context, name connector.TableName) (*connector
 	if err != nil {
 		return nil, err
 	}
+	if err := s.noteIndexes(ctx, name); err != nil {
+		return nil, err
+	}
 	s.keys.Store(name, l.Key)
 	target := &connector.Target{Name: name, Key: l.Key, Location: s.location(name, spec), Identity: l.Identity}
 	for _, c := range l.Columns {
@@ -67,8 +94,13 @@ func (s sink) Inspect(ctx context.Context, name connector.TableName) (*connector
 			Name: c.Name, Type: t.OrNull(c.Nullable), LooseEquality: t.Kind == types.Text && spec.Options.Lookup("collation").Type != 0,
 		})
 	}
-	if s.client.Database("config").Collection("collections").FindOne(ctx, one(idField, s.db(name).Name()+"."+name.Name)).Err() == nil { // if the user may see that
-		target.Engine = sharded
+	if s.routed {
+		var stats struct{ Sharded bool }
+		if err := s.db(name).RunCommand(ctx, one("collStats", name.Name)).Decode(&stats); err != nil {
+			return nil, explain(ctx, err)
+		} else if stats.Sharded {
+			target.Engine = sharded
+		}
 	}
 	err = s.collection(name).FindOne(ctx, bson.D{}, options.FindOne().SetProjection(one(idField, 1))).Err()
 	if target.Empty = errors.Is(err, mongo.ErrNoDocuments); target.Empty {

@@ -161,7 +161,7 @@ func (f *spool) close() error {
 }
 
 func (s *source) Describe(ctx context.Context, selection connector.Selection) (connector.SourceTable, error) {
-	described := connector.SourceTable{Name: selection.Table, Location: system + ":" + s.config.Address.String(), Bytes: -1, MayBeTruncated: true}
+	described := connector.SourceTable{Name: selection.Table, Location: system + ":" + s.config.Address.String(), Bytes: -1, MayBeTruncated: true, Repeats: selection.Cursor == ""}
 	inc, _, err := s.increment(ctx, selection)
 	if err != nil {
 		return described, err
