@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,7 +44,7 @@ func Main(ctx context.Context, drivers connector.Registry, args []string, stdout
 	}
 	a.complain(err.Error())
 	if a.format == report.JSON && !a.printed {
-		_ = a.print(report.Run{Tables: []report.Table{}, Error: withoutPasswords(err.Error())}) // the error has been shown
+		_ = a.print(report.Run{Tables: []report.Table{}, Error: fault.WithoutPasswords(err.Error())}) // the error has been shown
 	}
 	return int(fault.ClassOf(err))
 }
@@ -123,10 +122,5 @@ func (a *app) complain(message string) {
 		a.logger(slog.LevelError).Error("failed", "error", message)
 		return
 	}
-	fmt.Fprintln(a.stderr, "Error:", report.Printable(withoutPasswords(message)))
+	fmt.Fprintln(a.stderr, "Error:", report.Printable(fault.WithoutPasswords(message)))
 }
-
-// An address typed in the wrong place is echoed by errors that know nothing of addresses.
-var password = regexp.MustCompile(`(://[^:/@\s]*:)\S*(@)|(?i)\b((?:password|pwd)=)[^&\s"]+`)
-
-func withoutPasswords(message string) string { return password.ReplaceAllString(message, "$1$3***$2") }

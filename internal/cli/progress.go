@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/report"
 )
 
@@ -112,7 +113,7 @@ func (p *progress) update() {
 }
 
 func (p *progress) log(format string, args ...any) {
-	fmt.Fprintln(p.out, report.Printable(withoutPasswords(fmt.Sprintf(format, args...))))
+	fmt.Fprintln(p.out, report.Printable(fault.WithoutPasswords(fmt.Sprintf(format, args...))))
 }
 
 // Close follows the last Finished.

@@ -74,11 +74,15 @@ func (a *app) manifestCommand(use, summary string, act engine.Action) *cobra.Com
 }
 
 func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []string, act engine.Action) error {
+	limitMemory(m)
+	return engine.With(ctx, a.drivers, m, only, act)
+}
+
+func limitMemory(m *manifest.Manifest) {
 	// The program's own pages count toward the budget too.
 	const programBytes = 52 << 20
 	budget := int64(cmp.Or(m.Memory, engine.DefaultMemory))
 	debug.SetMemoryLimit(max(budget-programBytes, budget/2))
-	return engine.With(ctx, a.drivers, m, only, act)
 }
 
 func (a *app) run(ctx context.Context, session *engine.Session, tables []*engine.Table) error {

@@ -31,7 +31,7 @@ type monitoring struct {
 func (a *app) logger(level slog.Level) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
 		if _, isError := attr.Value.Any().(error); isError || attr.Value.Kind() == slog.KindString {
-			return slog.String(attr.Key, withoutPasswords(attr.Value.String()))
+			return slog.String(attr.Key, fault.WithoutPasswords(attr.Value.String()))
 		}
 		return attr
 	}}

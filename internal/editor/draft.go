@@ -136,7 +136,7 @@ func (d *draft) status() draftStatus {
 		conflict = errChanged.Error()
 	} else if changed {
 		if err := d.reload(nil); err != nil {
-			conflict = err.Error()
+			conflict = fault.WithoutPasswords(err.Error())
 		}
 	}
 	return draftStatus{File: filepath.Base(d.path), Revision: d.revision, Edits: len(d.edits), Conflict: conflict}

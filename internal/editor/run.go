@@ -72,7 +72,7 @@ func (r *runner) start(ctx context.Context, run func(context.Context) error) err
 		defer r.mutex.Unlock()
 		r.cancel(nil)
 		if r.last.Running = false; err != nil {
-			r.last.Error = err.Error()
+			r.last.Error = fault.WithoutPasswords(err.Error())
 		}
 	})
 	return nil
@@ -121,5 +121,6 @@ func (r *runner) Finished(p *engine.Progress, result report.Table) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.active = slices.DeleteFunc(r.active, func(other *engine.Progress) bool { return other == p })
+	result.Error = fault.WithoutPasswords(result.Error)
 	r.last.Finished = append(r.last.Finished, result)
 }

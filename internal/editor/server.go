@@ -19,6 +19,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/fault"
+	"github.com/intact-el/intact/internal/manifest"
 )
 
 //go:embed page
@@ -53,6 +54,9 @@ func Listen(drivers connector.Registry, path string, port int) (*Server, error) 
 
 // URL is the page's address. Whoever has it can use the manifest's connections.
 func (s *Server) URL() string { return fmt.Sprintf("http://%s/?token=%s", s.listener.Addr(), s.token) }
+
+// Manifest returns the manifest as it now stands.
+func (s *Server) Manifest() *manifest.Manifest { return s.draft.current().manifest }
 
 // Serve answers until ctx ends, and then waits for a run to clean up.
 func (s *Server) Serve(ctx context.Context) error {
@@ -127,7 +131,7 @@ func handle[Request, Response any](mux *http.ServeMux, name string, answer func(
 		}
 		response, err := answer(r.Context(), request)
 		if err != nil {
-			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			http.Error(w, fault.WithoutPasswords(err.Error()), http.StatusUnprocessableEntity)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/engine"
+	"github.com/intact-el/intact/internal/fault"
 	"github.com/intact-el/intact/internal/plan"
 	"github.com/intact-el/intact/internal/report"
 	"github.com/intact-el/intact/internal/yamledit"
@@ -61,6 +62,7 @@ func (s *Server) plan(ctx context.Context, request tableRequest) (view tableView
 			return t.Err
 		}
 		view.Plan, view.Summary = session.Describe(ctx, tables, request.Scan).Tables[0], summarize(t)
+		view.Plan.Error = fault.WithoutPasswords(view.Plan.Error)
 		read := t.Read(1)
 		opened = &openTable{version: v, target: request.Table, request: t.Plan.Request, source: read.Table}
 		for _, d := range t.Plan.Decisions {

@@ -193,7 +193,7 @@ func (c *Course) checkKeys() error {
 
 // checkTransforms refuses to put rows beside others that went through different transforms.
 func (c *Course) checkTransforms() error {
-	mirrors := c.Name == manifest.FullRefresh || c.Name == manifest.SnapshotDiff && cmp.Or(c.job.DeletePolicy, manifest.HardDelete) == manifest.HardDelete
+	mirrors := !c.Table.KeepsRows || c.Name == manifest.SnapshotDiff && cmp.Or(c.job.DeletePolicy, manifest.HardDelete) == manifest.HardDelete
 	if mirrors || c.Last == nil || c.Table.Existing.Empty || c.Last.Transforms == c.Result.Transforms || c.Last.Transforms == state.AnyTransforms {
 		return nil
 	}

@@ -27,7 +27,7 @@ func parseLayout(format string) (layout, error) {
 	for i := 0; i < len(format); i++ {
 		step := layoutStep{char: format[i]}
 		if step.char == '%' {
-			if i++; i == len(format) || !strings.Contains("YmdHMSfNbBz%", format[i:i+1]) {
+			if i++; i == len(format) || strings.IndexByte("YmdHMSfNbBz%", format[i]) < 0 {
 				return nil, errors.New("a format knows %Y %m %d %H %M %S %f %N %b %B %z and %%")
 			}
 			step = layoutStep{format[i], format[i] != '%'}

@@ -202,6 +202,9 @@ func (b *binder) beside(arg *expr, lead types.Type) (*expr, error) {
 		return nil, err
 	}
 	v, err := converted.eval()
+	if err != nil && lead.Zone != types.WallClock {
+		err = fmt.Errorf("%w; an instant needs its offset, as in '2024-01-31 00:00+00:00'", err)
+	}
 	return literal(lead.OrNull(false), v), err
 }
 

@@ -79,42 +79,43 @@ func evaluate(t testing.TB, expression string) string {
 }
 
 var results = map[string]string{
-	`price * qty`:                                        `decimal(22,2) 59.97`,
-	`0.1 + 0.2`:                                          `decimal(3,1) 0.3`,
-	`price / 100`:                                        `decimal(15,4) 0.1999`,
-	`round(price / qty * 3, 2)`:                          `decimal(38,2) 19.99`,
-	`round(-2.5)`:                                        `decimal(2,0) -3`,
-	`trunc(-price, 1)`:                                   `decimal(12,1) -19.9`,
-	`round(ratio, 2)`:                                    `decimal(38,2) 2.68`,
-	`"unit price" % qty`:                                 `bigint -1`,
-	"abs(`unit price`) - 2 * 3":                          `bigint 1`,
-	`ratio * 2`:                                          `double 5.35`,
-	`lower(email)`:                                       `varchar(40) "zoë@example.com"`,
-	`UPPER(substr(email, 2, 2))`:                         `varchar(40) "OË"`,
-	`substr(email, -3)`:                                  `varchar(40) "com"`,
-	`length(trim(' é '))`:                                `bigint 1`,
-	`replace(email, 'E', '''')`:                          `string "Zoë@'xample.com"`,
-	`split_part(email, '@', 3)`:                          `varchar(40) NULL`,
-	`day || '/' || price`:                                `string "2024-02-29/19.99"`,
-	`concat(email, nothing)`:                             `string NULL`,
-	`coalesce(nothing, 'none')`:                          `string "none"`,
-	`nullif(qty, 3)`:                                     `int NULL`,
-	`if(nothing = 'a', 1, price)`:                        `decimal(21,2) 19.99`,
-	`nothing = 'a' or paid`:                              `boolean true`,
-	`nothing = 'a' and paid`:                             `boolean NULL`,
-	`not paid and 1 / (qty - 3) = 0`:                     `boolean false`,
-	`qty not in (1, 2.5)`:                                `boolean true`,
-	`zero is not null`:                                   `boolean true`,
-	`text(zero)`:                                         `varchar(10) "0000-00-00"`,
-	`day >= '2024-02-29'`:                                `boolean true`,
-	`cast('12.50', 'decimal(4,1)')`:                      `decimal(4,1) 12.5`,
-	`uid = '00000000-0000-0000-0000-0000000000FF'`:       `boolean true`,
-	`regex_extract(email, '@(\w+)')`:                     `varchar(40) "Example"`,
-	`regex_replace(email, '(.)@', '@$1')`:                `string "Zo@ëExample.com"`,
-	`regex_match(email, '^Z') and ends_with(email, 'm')`: `boolean true`,
-	`json_text(doc, '$.a[1]."b c"')`:                     `string "x\ny"`,
-	`json_get(doc, '$.a[1]')`:                            `json "{\"b c\": \"x\\ny\"}"`,
-	`cast(json_text(doc, '$.n'), 'decimal(22,2)')`:       `decimal(22,2) 12345678901234567890.10`,
+	`price * qty`:                    `decimal(22,2) 59.97`,
+	`0.1 + 0.2`:                      `decimal(3,1) 0.3`,
+	`price / 100`:                    `decimal(15,4) 0.1999`,
+	`round(price / qty * 3, 2)`:      `decimal(38,2) 19.99`,
+	`round(-2.5)`:                    `decimal(2,0) -3`,
+	`trunc(-price, 1)`:               `decimal(12,1) -19.9`,
+	`round(ratio, 2)`:                `decimal(38,2) 2.68`,
+	`"unit price" % qty`:             `bigint -1`,
+	"abs(`unit price`) - 2 * 3":      `bigint 1`,
+	`ratio * 2`:                      `double 5.35`,
+	`lower(email)`:                   `varchar(40) "zoë@example.com"`,
+	`UPPER(substr(email, 2, 2))`:     `varchar(40) "OË"`,
+	`substr(email, -3)`:              `varchar(40) "com"`,
+	`length(trim(' é '))`:            `bigint 1`,
+	`replace(email, 'E', '''')`:      `string "Zoë@'xample.com"`,
+	`split_part(email, '@', 3)`:      `varchar(40) NULL`,
+	`day || '/' || price`:            `string "2024-02-29/19.99"`,
+	`concat(email, nothing)`:         `string NULL`,
+	`coalesce(nothing, 'none')`:      `string "none"`,
+	`nullif(qty, 3)`:                 `int NULL`,
+	`if(nothing = 'a', 1, price)`:    `decimal(21,2) 19.99`,
+	`nothing = 'a' or paid`:          `boolean true`,
+	`nothing = 'a' and paid`:         `boolean NULL`,
+	`not paid and 1 / (qty - 3) = 0`: `boolean false`,
+	`qty not in (1, 2.5)`:            `boolean true`,
+	`zero is not null`:               `boolean true`,
+	`text(zero)`:                     `varchar(10) "0000-00-00"`,
+	`in_zone(at, 'UTC') > '2024-06-30' and at < '2024-07-01 00:00Z'`: `boolean true`,
+	`day >= '2024-02-29'`:                                                     `boolean true`,
+	`cast('12.50', 'decimal(4,1)')`:                                           `decimal(4,1) 12.5`,
+	`uid = '00000000-0000-0000-0000-0000000000FF'`:                            `boolean true`,
+	`regex_extract(email, '@(\w+)')`:                                          `varchar(40) "Example"`,
+	`regex_replace(email, '(.)@', '@$1')`:                                     `string "Zo@ëExample.com"`,
+	`regex_match(email, '^Z') and ends_with(email, 'm')`:                      `boolean true`,
+	`json_text(doc, '$.a[1]."b c"')`:                                          `string "x\ny"`,
+	`json_get(doc, '$.a[1]')`:                                                 `json "{\"b c\": \"x\\ny\"}"`,
+	`cast(json_text(doc, '$.n'), 'decimal(22,2)')`:                            `decimal(22,2) 12345678901234567890.10`,
 	`coalesce(json_text(doc, '$.none'), json_text(doc, '$.b'))`:               `string NULL`,
 	`parse_date('1 mar 2024', '%d %b %Y')`:                                    `date 2024-03-01`,
 	`parse_timestamp('20240301 07:08:09.5+0100', '%Y%m%d %H:%M:%S.%f%z')`:     `timestamptz(6) 2024-03-01 06:08:09.500000+00:00`,
@@ -144,6 +145,7 @@ func TestRefusalsAndFailures(t *testing.T) {
 		`qty = email`:                          `do not go together`,
 		`qty = null`:                           `write IS NULL`,
 		`day > 'soon'`:                         `refused`,
+		`at > '2024-01-01'`:                    `needs its offset`,
 		`(qty`:                                 `at character 5: expected )`,
 		`'open`:                                `never closed`,
 		`hmac_sha256(email, short)`:            `shorter than 16 bytes`,
@@ -200,6 +202,35 @@ func TestRoundedQuotientsAreExact(t *testing.T) {
 		if got := evaluate(t, fmt.Sprintf("round(%d / %d, %d)", a, b, digits)); !strings.HasSuffix(got, " "+want) {
 			t.Errorf("%d / %d to %d digits is %s, not %s", a, b, digits, want, got)
 		}
+	}
+}
+
+// Whatever is accepted must keep the promises of its plan, which evaluate checks.
+func TestRandomExpressionsKeepTheirPromises(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	leaves := strings.Fields(`id qty price ratio email nothing day at zero paid doc uid null true 0 1 -2 0.5 99999999999999999999 '' 'é' '2024-01-01'`)
+	shapes := strings.Split(`? + ?;? - ?;? * ?;? / 8;? % ?;? || ?;? = ?;? < ?;? and ?;not ?;? is null;? in (1, 2);if(paid, ?, ?);if(?, ?, ?);coalesce(?, ?);nullif(?, ?);`+
+		`round(? / ?, 3);round(?);trunc(?, 40);abs(?);text(?);upper(?);trim(?);substr(?, ?, ?);split_part(?, ?, ?);replace(?, ?, ?);sha256(?);redact(?, 1);json_get(?, '$');`+
+		`date(?);year(?);add_days(?, ?);format_date(?, '%Y');cast(?, 'uint8');cast(?, 'float');cast(?, 'decimal');cast(?, 'json');cast(?, 'bytes');cast(?, 'timestamp(9)')`, ";")
+	var grow func(depth int) string
+	grow = func(depth int) string {
+		if depth == 0 || random.IntN(3) == 0 {
+			return leaves[random.IntN(len(leaves))]
+		}
+		text := shapes[random.IntN(len(shapes))]
+		for strings.Contains(text, "?") {
+			text = strings.Replace(text, "?", grow(depth-1), 1)
+		}
+		return "(" + text + ")"
+	}
+	accepted := 0
+	for range 20_000 {
+		if !strings.HasPrefix(evaluate(t, grow(3)), "refused") {
+			accepted++
+		}
+	}
+	if accepted < 5000 {
+		t.Errorf("only %d were accepted", accepted)
 	}
 }
 
