@@ -125,6 +125,11 @@ func (w *worker) withTables(ctx context.Context, request Request, act func(*engi
 	if err != nil {
 		return err
 	}
+	for role, endpoint := range m.Endpoints() {
+		if address, _ := m.Address(endpoint); address.Path == "-" {
+			return fault.Refuse("the %s is a pipe, which a worker does not share with the command line", role).Fix("Leave out --temporal.")
+		}
+	}
 	session, err := engine.Open(ctx, w.Drivers, m)
 	if err != nil {
 		return err
