@@ -30,6 +30,8 @@ func TestCluster(t *testing.T) {
 		"the snapshot is lost":                   snapshotLost,
 		"a worker dies after it has published":   diesAfterPublish,
 		"backfill chunks":                        backfillChunks,
+		"strategies on every SQL sink":           everySink,
+		"parts keep a design and transforms":     designedParts,
 		"an unfit value":                         unfitValue,
 		"an interrupt":                           interrupted,
 		"a schedule":                             schedule,
@@ -190,6 +192,54 @@ INSERT INTO events SELECT n, date '2024-01-01' + n % 8 FROM generate_series(1, 8
 	}
 	f.settled()
 	f.keepsFromHistory("2024-01-04")
+}
+
+func everySink(t *testing.T, temporal string) {
+	for _, sink := range []*testbed.DB{testbed.ClickHouse(t).OverHTTP(), testbed.Postgres(t), testbed.MySQL(t), testbed.SQLite(t)} {
+		f := newFleet(t, temporal, sink, `defaults: {lineage: true}
+tables:
+  - events
+  - {name: events, into: merged, strategy: incremental_merge, incremental_column: version}
+  - {name: events, into: mirrored, strategy: snapshot_diff}
+  - {name: events, into: filled, strategy: backfill, backfill: {inner: replace, column: day, from: 2024-01-01, to: 2024-01-03, step: 1d}}`)
+		f.queue += sink.System
+		f.source.Exec(t, `CREATE TABLE events (id int PRIMARY KEY, day date NOT NULL, version int NOT NULL);
+INSERT INTO events SELECT n, date '2024-01-01' + n % 3, n FROM generate_series(1, 30) n`)
+		env := []string{"INTACT_CONN_SHOP=" + f.source.URL, "WAREHOUSE=" + sink.URL}
+		f.workers = []*process{f.startWorker(env...), f.startWorker(env...)}
+		f.finish(f.run(), 0)
+		f.settled()
+		f.source.Exec(t, "UPDATE events SET version = 99 WHERE id = 1")
+		f.finish(f.run(), 0)
+		if got := sink.Value(t, "SELECT (SELECT sum(version) FROM events) + (SELECT sum(version) FROM merged) + (SELECT sum(version) FROM mirrored)"); got != "1689" {
+			t.Errorf("%s: got %s", sink.System, got)
+		}
+		for _, w := range f.workers {
+			w.signal(t, syscall.SIGKILL)
+		}
+	}
+}
+
+func designedParts(t *testing.T, temporal string) {
+	f := newFleet(t, temporal, testbed.ClickHouse(t).OverHTTP(), `defaults:
+  lineage: true
+  transforms: {note: sha256(note)}
+  schema_contract: {columns: {total: {on_unfit: "null"}}}
+  physical_design: {engine: ReplacingMergeTree, partition_by: id % 3}`)
+	f.seedLarge()
+	f.source.Exec(t, "UPDATE orders SET total = 'NaN' WHERE id % 10000 = 0")
+	f.hire(2)
+	for range 2 { // into a new target, then in place of one
+		run := f.run()
+		if table := f.finish(run, 0).Tables[0]; table.RowsLoaded != 40000 || table.Altered["total"] != 4 {
+			t.Errorf("got %+v", table)
+		}
+		wantIn(t, run.stderr.String(), "the workers read one snapshot in 8 parts")
+	}
+	if got := f.sink.Value(t, "SELECT uniqExact(__intact__run_id, __intact__loaded_at) + countIf(note LIKE 'confidential%') FROM orders"); got != "1" {
+		t.Errorf("got %s", got)
+	}
+	f.settled()
 }
 
 func unfitValue(t *testing.T, temporal string) {

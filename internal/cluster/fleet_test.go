@@ -134,11 +134,13 @@ func (f *fleet) settled() {
 }
 
 func (f *fleet) workingTables() string {
-	query := "SELECT count(*) FROM pg_tables WHERE starts_with(tablename, '__intact__') AND tablename <> '__intact__state'"
-	if f.sink.System == "clickhouse" {
-		query = "SELECT count() FROM system.tables WHERE database = currentDatabase() AND startsWith(name, '__intact__') AND name != '__intact__state'"
+	tables := map[string]string{
+		"clickhouse": "SELECT name FROM system.tables WHERE database = currentDatabase()",
+		"postgres":   "SELECT tablename AS name FROM pg_tables",
+		"mysql":      "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = database()",
+		"sqlite":     "SELECT name FROM sqlite_schema WHERE type = 'table'",
 	}
-	return f.sink.Value(f.t, query)
+	return f.sink.Value(f.t, "SELECT count(*) FROM ("+tables[f.sink.System]+") t WHERE name LIKE '__intact__%' AND name <> '__intact__state'")
 }
 
 const patience = time.Minute
