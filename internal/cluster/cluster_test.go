@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
@@ -34,6 +35,7 @@ func TestCluster(t *testing.T) {
 		"parts keep a design and transforms":     designedParts,
 		"an unfit value":                         unfitValue,
 		"an interrupt":                           interrupted,
+		"Temporal stalls for a while":            temporalStalls,
 		"a schedule":                             schedule,
 		"no fit worker":                          noFitWorker,
 		"every worker dies":                      everyWorkerDies,
@@ -128,11 +130,8 @@ func ownerPaused(t *testing.T, temporal string) {
 		w.signal(t, syscall.SIGSTOP)
 		paused <- w
 	})
-	run := f.run()
-	f.await(&run.stderr, "waiting for the hold")
+	f.finish(f.run(), 0)
 	late := <-paused
-	late.sink.Cut() // as the server would, in time
-	f.finish(run, 0)
 	late.signal(t, syscall.SIGCONT)
 	f.await(&late.stderr, "load failed")
 	f.settled()
@@ -272,6 +271,23 @@ func interrupted(t *testing.T, temporal string) {
 	}
 	f.workers[0].signal(t, syscall.SIGTERM)
 	f.finish(f.workers[0], 0)
+}
+
+func temporalStalls(t *testing.T, temporal string) {
+	proxy := testbed.Proxy(t, temporal)
+	f := newFleet(t, proxy.Addr, testbed.Postgres(t), "")
+	f.source.Exec(t, "CREATE TABLE kinds (id int PRIMARY KEY); INSERT INTO kinds VALUES (1)")
+	f.hire(1)
+	f.whenSent("FROM STDIN", testbed.Unsent, func(*process) {
+		proxy.Stall()
+		time.Sleep(3 * time.Second)
+		proxy.Resume()
+	})
+	f.finish(f.run("--heartbeat-timeout", "1m"), 0)
+	if log := f.workers[0].stderr.String(); strings.Count(log, "table started") != 1 {
+		t.Errorf("the table started again:\n%s", log)
+	}
+	f.settled()
 }
 
 func schedule(t *testing.T, temporal string) {

@@ -61,7 +61,7 @@ func (c *crew) Dispatch(ctx context.Context, ticket engine.Ticket) error {
 	return nil
 }
 
-// Confirm sends a heartbeat and waits for its answer, as the SDK's own do not.
+// Confirm sends a heartbeat, which Temporal takes only from an activity's current attempt.
 func (c *crew) Confirm(ctx context.Context) error {
 	if err := c.client.RecordActivityHeartbeat(ctx, c.task.TaskToken, status{}); err != nil {
 		return fault.Fail("not published, since Temporal did not confirm that the table is still this worker's: %w", err).Transient()

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -18,7 +17,6 @@ import (
 )
 
 const (
-	beatEvery = 500 * time.Millisecond
 	// farewell is how long a worker that is stopped may take to drop its working tables.
 	farewell = 25 * time.Second
 	// unfitTries gives other workers a chance at what one cannot open.
@@ -50,7 +48,7 @@ func (c *Cluster) Serve(ctx context.Context, offer Worker) error {
 	poll := func(queue string, slots int) sdkworker.Worker {
 		return sdkworker.New(c.client, queue, sdkworker.Options{
 			Identity: w.self.identity(), MaxConcurrentActivityExecutionSize: slots, MaxConcurrentActivityTaskPollers: 1,
-			WorkerStopTimeout: farewell, MaxHeartbeatThrottleInterval: beatEvery, StickyScheduleToStartTimeout: time.Second,
+			WorkerStopTimeout: farewell, StickyScheduleToStartTimeout: time.Second,
 			OnFatalError: func(err error) { stop(c.unreachable(ctx, err)) },
 		})
 	}
@@ -79,40 +77,6 @@ func (c *Cluster) Serve(ctx context.Context, offer Worker) error {
 	}
 	return nil
 }
-
-// errRelieved is transient, which tells the engine that its hold may be another's by now.
-var errRelieved = fault.Fail("the worker was stopped, or lost touch with Temporal").Transient()
-
-// beating sends heartbeats until stop is called. Its context ends with a cause that the engine can act on.
-func (w *worker) beating(task context.Context, details func() status) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(task))
-	unwatchLife := context.AfterFunc(w.life, func() { cancel(errRelieved) })
-	unwatchTask := context.AfterFunc(task, func() {
-		if temporal.IsCanceledError(context.Cause(task)) {
-			cancel(fault.New(fault.Interrupted, "the run was cancelled"))
-		}
-		cancel(errRelieved)
-	})
-	done := make(chan struct{})
-	go func() {
-		for beats := time.Tick(beatEvery); ; {
-			select {
-			case <-beats:
-				activity.RecordHeartbeat(task, details())
-			case <-done:
-				return
-			}
-		}
-	}()
-	return ctx, func() {
-		unwatchLife()
-		unwatchTask()
-		close(done)
-		cancel(nil)
-	}
-}
-
-func noStatus() status { return status{} }
 
 // withTables opens a request's manifest, with this worker's own variables and connections.
 func (w *worker) withTables(ctx context.Context, request Request, act func(*engine.Session, []*engine.Table) error) (err error) {
@@ -152,9 +116,6 @@ func (w *worker) fail(ctx context.Context, request Request, err error) error {
 	}
 	info := activity.GetInfo(ctx)
 	w.Log.Error(info.ActivityType.Name+" failed", "workflow_id", info.WorkflowExecution.ID, "error", err.Error())
-	if fault.ClassOf(err) == fault.Interrupted {
-		return temporal.NewCanceledError()
-	}
 	text := fmt.Sprintf("on the worker %s: %v", w.self.name, err)
 	return request.ReplyTo.seal(w.seeLog(), fault.ClassOf(err), text).failure(info.Attempt < unfitTries || errors.Is(err, errRelieved))
 }

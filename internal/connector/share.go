@@ -29,3 +29,11 @@ type Gatherer interface {
 	// Gather adds the rows of an unsealed staging table, whose load differs from its own only in that name.
 	Gather(ctx context.Context, piece TableName) error
 }
+
+// Evicter is a sink that may keep the hold of a paused process for minutes, and so lets its successor end it.
+type Evicter interface {
+	// HoldAs is Hold under a holder's name, of letters, digits and dashes.
+	HoldAs(ctx context.Context, name TableName, holder string, lost func(error)) (release func(), err error)
+	// Evict asks the server to end a hold, if it is that holder's.
+	Evict(ctx context.Context, name TableName, holder string) error
+}

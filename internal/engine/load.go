@@ -148,8 +148,12 @@ func later(last *state.Publish, than time.Time) time.Time {
 
 // hold keeps other runs off a target. The context ends if the hold is lost.
 func (s *Session) hold(ctx context.Context, t *Table) (_ context.Context, unhold func(), err error) {
+	return holding(ctx, func(held context.Context, lost func(error)) (func(), error) { return s.Sink.Hold(held, t.Target, lost) })
+}
+
+func holding(ctx context.Context, take func(held context.Context, lost func(error)) (func(), error)) (_ context.Context, unhold func(), err error) {
 	held, cancel := context.WithCancelCause(ctx)
-	release, err := s.Sink.Hold(held, t.Target, func(err error) { cancel(fault.Fail("the hold on the target was lost: %w", err).Transient()) })
+	release, err := take(held, func(err error) { cancel(fault.Fail("the hold on the target was lost: %w", err).Transient()) })
 	if err != nil {
 		cancel(nil)
 		return ctx, nil, err

@@ -41,7 +41,7 @@ const holdLapse = 2 * time.Minute
 // takeHold holds the target. A shift that relieves another waits for that one's hold to lapse.
 func (l *load) takeHold(ctx context.Context) (err error) {
 	for waited := time.Duration(0); ; waited = time.Since(l.started) {
-		l.ctx, l.unhold, err = l.hold(ctx, l.Table)
+		l.ctx, l.unhold, err = holding(ctx, l.holdInShift)
 		if err == nil || !l.shift.Relieves || fault.ClassOf(err) != fault.Held || waited > holdLapse {
 			return err
 		}
@@ -52,6 +52,18 @@ func (l *load) takeHold(ctx context.Context) (err error) {
 			return err
 		}
 	}
+}
+
+// holdInShift takes the hold under the run's name, and ends any that an earlier shift has.
+func (l *load) holdInShift(ctx context.Context, lost func(error)) (release func(), err error) {
+	sink, evicts := l.Sink.(connector.Evicter)
+	if !evicts || l.shift.Crew == nil {
+		return l.Sink.Hold(ctx, l.Target, lost)
+	}
+	if l.shift.Relieves && l.shift.Crew.Confirm(ctx) == nil {
+		_ = sink.Evict(ctx, l.Target, l.id) // without the right to, the hold may still lapse
+	}
+	return sink.HoldAs(ctx, l.Target, l.id, lost)
 }
 
 // adopt takes the result of an earlier shift that published the table, and reports whether there was one.

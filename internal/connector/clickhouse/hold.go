@@ -29,6 +29,29 @@ const (
 )
 
 func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(error)) (func(), error) {
+	return s.HoldAs(ctx, name, "", lost)
+}
+
+func (s *sink) holdID(name connector.TableName) string {
+	return fmt.Sprintf("intact-hold-%x", sha256.Sum256([]byte(syntax.Table(s.qualify(name)))))
+}
+
+// holderMark starts the query of a hold that has a name.
+func holderMark(holder string) string {
+	if holder == "" {
+		return ""
+	}
+	return "/* held by " + holder + " */ "
+}
+
+// Evict is needed over HTTP, where a paused client's socket goes on taking the trickle of rows.
+func (s *sink) Evict(ctx context.Context, name connector.TableName, holder string) error {
+	_, err := s.rows(ctx, fmt.Sprintf("KILL QUERY WHERE query_id = %s AND user = currentUser() AND position(query, %s) > 0 ASYNC",
+		syntax.Text(s.holdID(name)), syntax.Text(holderMark(holder))))
+	return err
+}
+
+func (s *sink) HoldAs(ctx context.Context, name connector.TableName, holder string, lost func(error)) (func(), error) {
 	name = s.qualify(name)
 	held := fault.New(fault.Held, "another run holds %s", name).Fix("Wait for it to end, or stop it.")
 	if _, taken := s.holding.LoadOrStore(name, true); taken {
@@ -42,10 +65,10 @@ func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(err
 		s.holdSlots.Release(1)
 		s.holding.Delete(name)
 	}
-	id := fmt.Sprintf("intact-hold-%x", sha256.Sum256([]byte(syntax.Table(name))))
+	id, mark := s.holdID(name), holderMark(holder)
 	for wait, deadline := 5*time.Millisecond, time.Now().Add(holdPatience); ; wait *= 2 {
 		byInsert := !s.http && !s.cannotInsertNull.Load()
-		stop, err := s.startHold(ctx, id, byInsert, lost)
+		stop, err := s.startHold(ctx, id, mark, byInsert, lost)
 		switch {
 		case err == nil:
 			return sync.OnceFunc(func() { stop(); free() }), nil
@@ -65,16 +88,16 @@ func (s *sink) Hold(ctx context.Context, name connector.TableName, lost func(err
 }
 
 // startHold returns once the server runs the query.
-func (s *sink) startHold(ctx context.Context, id string, byInsert bool, lost func(error)) (stop func(), err error) {
+func (s *sink) startHold(ctx context.Context, id, mark string, byInsert bool, lost func(error)) (stop func(), err error) {
 	life, cancel := context.WithCancel(s.life)
 	wanted, release := context.WithCancel(life)
 	running, ended := make(chan struct{}), make(chan error, 1)
 	started := sync.OnceFunc(func() { close(running) })
 	go func() {
 		if byInsert {
-			ended <- s.holdByInsert(life, id, started, wanted.Done())
+			ended <- s.holdByInsert(life, id, mark, started, wanted.Done())
 		} else {
-			ended <- s.holdBySelect(wanted, id, started)
+			ended <- s.holdBySelect(wanted, id, mark, started)
 		}
 	}()
 	select {
@@ -111,7 +134,7 @@ func (s *sink) startHold(ctx context.Context, id string, byInsert bool, lost fun
 var errHoldEnded = errors.New("ClickHouse ended the query that holds the target")
 
 // holdByInsert keeps an insert into nowhere open. It costs the server nothing, and its connection is used again.
-func (s *sink) holdByInsert(ctx context.Context, id string, started func(), released <-chan struct{}) error {
+func (s *sink) holdByInsert(ctx context.Context, id, mark string, started func(), released <-chan struct{}) error {
 	columns := connector.Columns{{Name: "beat", Type: types.NewUint(8).Named(system, "UInt8")}}
 	w, err := newWire(columns, connector.Config{})
 	if err != nil {
@@ -121,7 +144,7 @@ func (s *sink) holdByInsert(ctx context.Context, id string, started func(), rele
 	beat.Columns[0].AppendZero()
 	beat.Rows = 1
 	req := request{
-		sql: "INSERT INTO FUNCTION null('beat UInt8')", id: id,
+		sql: mark + "INSERT INTO FUNCTION null('beat UInt8')", id: id,
 		settings: merged(s.applied, settings{"receive_timeout": holdTimeout, "send_timeout": holdTimeout}),
 	}
 	return s.withConn(ctx, func(ctx context.Context, c conn) error {
@@ -140,9 +163,9 @@ func (s *sink) holdByInsert(ctx context.Context, id string, started func(), rele
 
 // holdBySelect reads an endless trickle of rows. It serves HTTP, which does not say when
 // an insert has started, and users without CREATE TEMPORARY TABLE, which that insert needs.
-func (s *sink) holdBySelect(ctx context.Context, id string, started func()) error {
+func (s *sink) holdBySelect(ctx context.Context, id, mark string, started func()) error {
 	req := request{
-		sql: "SELECT '' AS beat UNION ALL SELECT toString(sleepEachRow(0.05)) FROM numbers(1000000000000)", id: id,
+		sql: mark + "SELECT '' AS beat UNION ALL SELECT toString(sleepEachRow(0.05)) FROM numbers(1000000000000)", id: id,
 		settings: merged(s.applied, settings{"max_block_size": "1", "max_threads": "2", "enable_http_compression": "0", "max_rows_to_read": "0"}),
 	}
 	return s.query(ctx, req, blockFunc(func(r *proto.Reader, revision int, block proto.Block) error {
