@@ -67,7 +67,9 @@ func (c InferredColumn) evidence(source string) string {
 	var examples []string
 	for _, example := range c.Examples {
 		text := fmt.Sprintf("%q on line %d", example.Value, example.Line)
-		if example.File != source && source != "-" {
+		if example.Line == 0 { // a document has no lines
+			text = fmt.Sprintf("%q in %s", example.Value, example.File)
+		} else if example.File != source && source != "-" {
 			text += " of " + example.File
 		}
 		examples = append(examples, text)

@@ -38,6 +38,9 @@ func explain(ctx context.Context, err error) error {
 	if _, reported := errors.AsType[mongo.ServerError](err); !reported || mongo.IsNetworkError(err) {
 		return fault.Fail("the connection to MongoDB was lost: %w", err).Fix("Check the network and the server's log, then run again.").Transient()
 	}
+	if parts := strings.Split(err.Error(), stopMark); len(parts) == 3 {
+		return fault.Fail("%s", parts[1]).Fix("A collection has each _id once, and for good. Merge by _id, or give that column another name with rename.")
+	}
 	cause := err
 	if bulk, ok := errors.AsType[mongo.BulkWriteException](err); ok && len(bulk.WriteErrors) > 0 { // which would list thousands
 		cause = bulk.WriteErrors[0].WriteError

@@ -95,13 +95,43 @@ func (p *pipeline) lookUp(among connector.Among, as string, then ...bson.D) *pip
 	}))
 }
 
-// addressed gives each row the _id that its key has in the target. One that is not there keeps its own, or gets that of its key.
-func (p *pipeline) addressed(target connector.TableName, key connector.Columns) *pipeline {
+// matched puts in found the documents that have a row's key in the target, with their _id alone.
+func (p *pipeline) matched(target connector.TableName, key connector.Columns) *pipeline {
+	if p.sink.canFind(target, key.Names()) {
+		return p.lookUp(connector.Among{Rows: connector.Rows{Table: target}, Key: key}, found, one("$project", one(idField, 1)))
+	}
+	// With no index, a lookup would read the whole target for each row. This reads it once.
+	keyed := func(name string, value any) bson.D {
+		return one("$replaceWith", append(one("key", fields("$", key.Names())), bson.E{Key: name, Value: value}))
+	}
+	return p.then(keyed("row", "$$ROOT"), unionWith(target, keyed("held", one(idField, "$"+idField))),
+		one("$group", bson.D{{Key: idField, Value: "$key"}, {Key: "row", Value: one("$push", "$row")}, {Key: "held", Value: one("$push", "$held")}}),
+		one("$unwind", "$row"), one("$replaceWith", one("$mergeObjects", bson.A{"$row", one(found, "$held")})))
+}
+
+func unionWith(table connector.TableName, stages ...bson.D) bson.D {
+	return one("$unionWith", bson.D{{Key: "coll", Value: table.Name}, {Key: "pipeline", Value: stages}})
+}
+
+// held leaves the _id of each document that has a row's key in the target.
+func (p *pipeline) held(target connector.TableName, key connector.Columns) *pipeline {
 	if slices.Equal(key.Names(), p.sink.keyOf(target)) {
+		return p.then(one("$replaceWith", one(idField, idOf("$", key.Names()))))
+	}
+	return p.matched(target, key).then(one("$unwind", "$"+found), one("$replaceWith", "$"+found))
+}
+
+// addressed gives each row the _id that its key has in the target. One that is not there keeps its own, or gets that of its key.
+func (p *pipeline) addressed(load connector.Load, key connector.Columns) *pipeline {
+	if slices.Equal(key.Names(), p.sink.keyOf(load.Target)) {
 		return p.then(one("$set", one(idField, one("$let", bson.D{{Key: "vars", Value: bson.D{}}, {Key: "in", Value: idOf("$", key.Names())}}))))
 	}
-	return p.lookUp(connector.Among{Rows: connector.Rows{Table: target}, Key: key}, found, one("$limit", 1), one("$project", one(idField, 1))).
-		then(one("$set", one(idField, one("$ifNull", bson.A{one("$first", "$"+found+"."+idField), "$" + idField}))), one("$unset", found))
+	id := one("$ifNull", bson.A{"$" + found + "." + idField, "$" + idField})
+	if load.Columns.Index(idField) >= 0 { // then it is a value, which cannot be changed
+		id = one("$cond", bson.A{one("$eq", bson.A{id, "$" + idField}), id, stop("the target has a row's key under another _id than")})
+	}
+	return p.matched(load.Target, key).then(one("$unwind", bson.D{{Key: "path", Value: "$" + found}, {Key: "preserveNullAndEmptyArrays", Value: true}}),
+		one("$set", one(idField, id)), one("$unset", found))
 }
 
 func (p *pipeline) merged(target connector.TableName, whenMatched any, whenNotMatched string) *pipeline {
@@ -113,9 +143,35 @@ func replacedIf(condition bson.D, then, otherwise any) []bson.D {
 	return []bson.D{one("$replaceWith", one("$cond", bson.A{condition, then, otherwise}))}
 }
 
+// stopMark encloses a message in the error of the conversion that stop makes fail, since a pipeline cannot raise one.
+const stopMark = "~intact~"
+
+// stop returns an expression that ends the command with a message and the document's _id.
+func stop(message string) bson.D {
+	id := one("$convert", bson.D{{Key: "input", Value: "$" + idField}, {Key: "to", Value: "string"}, {Key: "onError", Value: "(a nested value)"}, {Key: "onNull", Value: "NULL"}})
+	return one("$toInt", one("$concat", bson.A{stopMark + message + " ", id, stopMark}))
+}
+
+var takenID = stop("the target has another document with the _id")
+
 // unlessDifferent leaves a document that an earlier try has inserted, and fails at another with its _id.
-var unlessDifferent = replacedIf(one("$eq", bson.A{"$$ROOT", "$$new"}), "$$ROOT",
-	one("$toInt", one("$concat", bson.A{"the target has another document with the _id ", one("$convert", bson.D{{Key: "input", Value: "$_id"}, {Key: "to", Value: "string"}, {Key: "onError", Value: "of a new one"}})})))
+var unlessDifferent = replacedIf(one("$eq", bson.A{"$$ROOT", "$$new"}), "$$ROOT", takenID)
+
+// upserting says what becomes of a document that has a row's _id.
+func (s sink) upserting(op connector.Upsert) any {
+	var stages []bson.D
+	if key := op.Key.Names(); !slices.Equal(key, s.keyOf(op.Load.Target)) && op.Load.Columns.Index(idField) >= 0 {
+		stages = replacedIf(one("$eq", bson.A{fields("$", key), fields("$$new.", key)}), "$$ROOT", takenID)
+	}
+	both := one("$mergeObjects", bson.A{"$$ROOT", "$$new"})
+	if cursor := op.OnlyNewer; cursor != nil {
+		newer := one(map[bool]string{true: "$gte", false: "$gt"}[op.OrTied], bson.A{"$$new." + cursor.Name, "$" + cursor.Name})
+		return append(stages, replacedIf(newer, both, "$$ROOT")...)
+	} else if stages != nil {
+		return append(stages, one("$replaceWith", both))
+	}
+	return "merge"
+}
 
 // changeRows runs every change from the staged side, so that it takes no longer for a larger target.
 func (s sink) changeRows(op connector.Op, load connector.Load) (statement, error) {
@@ -127,27 +183,21 @@ func (s sink) changeRows(op connector.Op, load connector.Load) (statement, error
 	switch op := op.(type) {
 	case connector.Insert:
 		if staged, p = op.Rows, s.rows(op.Rows); s.keyOf(load.Target) != nil {
-			p.addressed(load.Target, load.Columns.Only(s.keyOf(load.Target)))
+			p.addressed(load, load.Columns.Only(s.keyOf(load.Target)))
 		}
 		p.merged(load.Target, unlessDifferent, "insert")
 	case connector.TopUp:
 		staged, p = op.Rows, s.topUp(op)
 	case connector.Upsert:
-		staged, p = op.Rows, s.rows(op.Rows).addressed(load.Target, op.Key)
-		if cursor := op.OnlyNewer; cursor != nil {
-			newer := one(map[bool]string{true: "$gte", false: "$gt"}[op.OrTied], bson.A{"$$new." + cursor.Name, "$" + cursor.Name})
-			p.merged(load.Target, replacedIf(newer, one("$mergeObjects", bson.A{"$$ROOT", "$$new"}), "$$ROOT"), "insert")
-		} else {
-			p.merged(load.Target, "merge", "insert")
-		}
+		staged, p = op.Rows, s.rows(op.Rows).addressed(load, op.Key).merged(load.Target, s.upserting(op), "insert")
 	case connector.Delete:
 		among, _ := op.Where.(connector.Among)
-		staged, st.DeleteFrom, p = among.Rows, load.Target.Name, s.rows(among.Rows).addressed(load.Target, among.Key).then(one("$project", one(idField, 1)))
+		staged, st.DeleteFrom, p = among.Rows, load.Target.Name, s.rows(among.Rows).held(load.Target, among.Key)
 	case connector.Update: // of a soft delete, which keeps the time of the first
 		all, _ := op.Where.(connector.And)
 		among, _ := all[len(all)-1].(connector.Among)
 		set := op.Set[0]
-		staged, p = among.Rows, s.rows(among.Rows).addressed(load.Target, among.Key).then(one("$project", one(idField, 1))).
+		staged, p = among.Rows, s.rows(among.Rows).held(load.Target, among.Key).
 			merged(load.Target, []bson.D{one("$set", one(set.Column.Name, one("$ifNull", bson.A{"$" + set.Column.Name, literal(set.Column.Type, set.Value)})))}, "discard")
 	}
 	if staged.Table.Name == "" {
@@ -160,18 +210,25 @@ func (s sink) changeRows(op connector.Op, load connector.Load) (statement, error
 	return st, p.err
 }
 
-// topUp inserts as many copies of each row as the target lacks.
+// topUp inserts as many copies of each row as the target lacks. It counts both sides in one group, since many rows may share a cursor.
 func (s sink) topUp(op connector.TopUp) *pipeline {
-	const copies = connector.OwnPrefix + "copies"
-	held := connector.Among{Rows: connector.Rows{Table: op.Load.Target}, Same: op.Same}
-	if op.Near != nil {
-		held.Key = connector.Columns{*op.Near}
+	counted := func(prefix, name string) bson.D {
+		return append(one("same", fields(prefix, op.Same.Names())), bson.E{Key: name, Value: 1})
 	}
-	p := s.rows(op.Rows).then(
-		one("$group", bson.D{{Key: idField, Value: fields("$", op.Same.Names())}, {Key: "row", Value: one("$first", "$$ROOT")}, {Key: "n", Value: one("$sum", 1)}}),
-		one("$replaceWith", one("$mergeObjects", bson.A{"$row", one(copies, "$n")})))
-	p.lookUp(held, found, one("$count", "n")).then(
-		one("$set", one(copies, one("$range", bson.A{one("$sum", "$"+found+".n"), "$" + copies}))), one("$unwind", "$"+copies), one("$unset", []string{copies, found}))
+	held := unionWith(op.Load.Target, one("$replaceWith", counted("$", "held")))
+	if op.Near != nil { // only the range of the staged cursors, with NULL as a range of its own
+		near := "$" + op.Near.Name
+		within := one("$match", one("$expr", one("$and", bson.A{one("$gte", bson.A{near, "$$low"}), one("$lte", bson.A{near, "$$high"})})))
+		held = unionWith(op.Rows.Table, s.rows(connector.Rows{Table: op.Rows.Table}).then(
+			one("$group", bson.D{{Key: idField, Value: one("$eq", bson.A{near, nil})}, {Key: "low", Value: one("$min", near)}, {Key: "high", Value: one("$max", near)}}),
+			one("$lookup", bson.D{
+				{Key: "from", Value: op.Load.Target.Name}, {Key: "let", Value: bson.D{{Key: "low", Value: "$low"}, {Key: "high", Value: "$high"}}},
+				{Key: "pipeline", Value: []bson.D{within}}, {Key: "as", Value: "row"},
+			}), one("$unwind", "$row"), one("$replaceWith", counted("$row.", "held"))).stages...)
+	}
+	p := s.rows(op.Rows).then(one("$replaceWith", append(counted("$", "staged"), bson.E{Key: "row", Value: "$$ROOT"})), held,
+		one("$group", bson.D{{Key: idField, Value: "$same"}, {Key: "row", Value: one("$max", "$row")}, {Key: "staged", Value: one("$sum", "$staged")}, {Key: "held", Value: one("$sum", "$held")}}),
+		one("$set", one("copies", one("$range", bson.A{"$held", "$staged"}))), one("$unwind", "$copies"), one("$replaceWith", "$row"))
 	if op.Load.Columns.Index(idField) < 0 {
 		p.then(one("$unset", idField))
 	}

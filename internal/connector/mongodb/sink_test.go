@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,13 +72,15 @@ func refresh(r rig) {
 
 func appending(r rig) {
 	r.pg.Exec(r, `CREATE TABLE keyed (id int PRIMARY KEY, at int NOT NULL); CREATE TABLE loose (v text, at int);
+		CREATE TABLE nullable (id int PRIMARY KEY, at int); INSERT INTO nullable VALUES (1, 1), (2, NULL);
 		INSERT INTO keyed VALUES (1, 1), (2, 2); INSERT INTO loose VALUES ('a', 2), ('a', 2)`)
 	flags := []string{"--strategy", "incremental_append", "--incremental-column", "at"}
 	r.copy(r.pg.URL, r.mongo.URL, flags...)
-	r.pg.Exec(r, `UPDATE keyed SET at = 3 WHERE id = 1; INSERT INTO loose VALUES ('a', 2), (NULL, 3), ('n', NULL)`)
+	r.pg.Exec(r, `UPDATE keyed SET at = 3 WHERE id = 1; UPDATE nullable SET at = 3 WHERE id = 1; INSERT INTO loose VALUES ('a', 2), (NULL, 3), ('n', NULL)`)
 	r.copy(r.pg.URL, r.mongo.URL, flags...)
 	r.copy(r.pg.URL, r.mongo.URL, flags...)
 	r.documents("keyed", `{"_id":{"id":1,"at":1},"id":1,"at":1}`, `{"_id":{"id":1,"at":3},"id":1,"at":3}`, `{"_id":{"id":2,"at":2},"id":2,"at":2}`)
+	r.documents("nullable", `{"id":1,"at":1}`, `{"id":1,"at":3}`, `{"id":2,"at":null}`)
 	r.documents("loose", `{"v":"a","at":2}`, `{"v":"a","at":2}`, `{"v":"a","at":2}`, `{"v":null,"at":3}`, `{"v":"n","at":null}`)
 }
 
@@ -106,11 +109,44 @@ func merging(r rig) {
 
 // foreignCollection merges into documents whose _id is their own, and not made of the key.
 func foreignCollection(r rig) {
-	r.mongo.Import(r, "t", `{"_id": {"$oid": "65a1b2c3d4e5f60718293a4b"}, "id": 1, "at": 0, "v": "old"}`)
-	r.pg.Exec(r, `CREATE TABLE t (id int PRIMARY KEY, at int, v text); INSERT INTO t VALUES (1, 1, 'a'), (2, 1, 'b')`)
-	r.copy(r.pg.URL, r.mongo.URL, "--strategy", "incremental_merge", "--incremental-column", "at", "--verify")
+	r.mongo.Import(r, "t", `{"_id": {"$oid": "65a1b2c3d4e5f60718293a4b"}, "id": 1, "at": 0, "v": "old"}`+"\n"+`{"id": 3}`+"\n"+`{"id": 3}`)
+	r.pg.Exec(r, `CREATE TABLE t (id int PRIMARY KEY, at int, v text); INSERT INTO t VALUES (1, 1, 'a'), (2, 1, 'b'), (3, 1, 'gone')`)
+	r.copy(r.pg.URL, r.mongo.URL, "--strategy", "incremental_merge", "--incremental-column", "at", "--deleted-when", "v = 'gone'")
 	r.copy(r.mongo.URL, r.pg.URL, "--table", "t", "--into", "back")
 	r.rows("SELECT id, v, _id = '65a1b2c3d4e5f60718293a4b' FROM back ORDER BY 1", "1|a|t", "2|b|f")
+}
+
+// ownIDs has _id as a column beside another key, so that two rows may want one _id, or one row two.
+func ownIDs(r rig) {
+	r.pg.Exec(r, `CREATE TABLE t (_id int, k text, at int); INSERT INTO t VALUES (1, 'a', 1)`)
+	load := func(wantCode int, into, strategy, key string) string {
+		r.Helper()
+		return r.intact(wantCode, "copy", r.pg.URL, r.mongo.URL, "--table", "t", "--into", into, "--strategy", strategy, "--incremental-column", "at", "--unique-key", key)
+	}
+	load(0, "versions", "incremental_append", "_id")
+	load(0, "merged", "incremental_merge", "k")
+	r.pg.Exec(r, `UPDATE t SET at = 2`)
+	r.says(load(1, "versions", "incremental_append", "_id"), "another document with the _id 1", "rename")
+	r.documents("versions", `{"_id":1,"k":"a","at":1}`)
+	load(0, "merged", "incremental_merge", "k")
+	r.pg.Exec(r, `UPDATE t SET _id = 2, at = 3`)
+	r.says(load(1, "merged", "incremental_merge", "k"), "another _id than 2")
+	r.documents("merged", `{"_id":1,"k":"a","at":2}`)
+}
+
+// noIndex would take many minutes if each row were looked up in the target.
+func noIndex(r rig) {
+	const rows = 20_000
+	r.pg.Exec(r, fmt.Sprintf(`CREATE TABLE tied AS SELECT id, 1 AS at FROM generate_series(1, %d) id`, rows))
+	flags := []string{"--incremental-column", "at", "--timeout", "1m", "--strategy"}
+	r.copy(r.pg.URL, r.mongo.URL, append(flags, "incremental_append")...)
+	r.pg.Exec(r, `INSERT INTO tied VALUES (0, 1)`)
+	r.copy(r.pg.URL, r.mongo.URL, append(flags, "incremental_append")...)
+	r.pg.Exec(r, `DELETE FROM tied WHERE id > 3000; INSERT INTO tied VALUES (-1, 1)`)
+	r.copy(r.pg.URL, r.mongo.URL, append(flags, "incremental_merge", "--unique-key", "id")...)
+	if got := len(r.mongo.Export(r, "tied")); got != rows+2 {
+		r.Errorf("%d documents, want %d", got, rows+2)
+	}
 }
 
 func refusals(r rig) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/intact-el/intact/internal/connector"
 )
 
@@ -134,8 +136,8 @@ func mixedIDs(r rig) {
 	r.equal(other.Export(r, "t"), strings.Split(widened, "\n"))
 }
 
-func layoutOfVersion1(r rig) {
-	r.mongo.Import(r, "t", `{"_id": 1, "id": 1, "at": "2024-03-10 02:30:00.000001"}`)
+// server is for what MongoDB's tools cannot do.
+func (r rig) server() *server {
 	address, err := connector.ParseAddress(r.mongo.URL)
 	if err != nil {
 		r.Fatal(err)
@@ -144,8 +146,24 @@ func layoutOfVersion1(r rig) {
 	if err != nil {
 		r.Fatal(err)
 	}
-	defer s.Close()
-	spec, err := s.specification(r.Context(), connector.TableName{Name: "t"})
+	r.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func undecodable(r rig) {
+	documents := []bson.D{{{Key: idField, Value: 1}, {Key: "v", Value: 1}}, {{Key: idField, Value: 4711}, {Key: "v", Value: 1}, {Key: "v", Value: 2}}}
+	if _, err := r.server().collection(connector.TableName{Name: "t"}).InsertMany(r.Context(), documents); err != nil {
+		r.Fatal(err)
+	}
+	r.says(r.intact(1, "copy", r.mongo.URL, r.pg.URL), "_id 4711", "twice")
+	r.copy(r.mongo.URL, r.pg.URL, "--enforcement", "quarantine")
+	r.rows("SELECT _id, v FROM t", "1|1")
+	r.says(r.intact(0, "schema", "infer", r.mongo.URL), `"1" in _id 1`)
+}
+
+func layoutOfVersion1(r rig) {
+	r.mongo.Import(r, "t", `{"_id": 1, "id": 1, "at": "2024-03-10 02:30:00.000001"}`)
+	spec, err := r.server().specification(r.Context(), connector.TableName{Name: "t"})
 	if err != nil {
 		r.Fatal(err)
 	}

@@ -87,6 +87,9 @@ func newIndexes(load connector.Load) (all []bson.D) {
 		wanted = append(slices.Clip(wanted), connector.Index{Columns: load.Key, Unique: true})
 	}
 	for _, index := range wanted {
+		if index.Type == "" && slices.Equal(index.Columns, []string{idField}) { // every collection has it
+			continue
+		}
 		var key bson.D
 		for _, column := range index.Columns {
 			if key = append(key, bson.E{Key: column, Value: 1}); index.Type != "" {
