@@ -202,6 +202,8 @@ func TestPartsAreReadAsOfOneChangeNumber(t *testing.T) {
 		for part := range snapshot.Parts() {
 			offline.Must(t, snapshot.Read(t.Context(), part, offline.Discard(read.Columns)))
 		}
+		// The connection that met an error has been replaced.
+		server.queries = slices.DeleteFunc(server.queries, func(query string) bool { return strings.HasPrefix(query, "ALTER SESSION") })
 		if readers, why := snapshot.Readers(); !slices.Equal(server.queries, want) || (readers == 1) != strings.Contains(why, "FLASHBACK privilege") {
 			t.Errorf("without %s, %d readers (%s) run %q", denied, readers, why, server.queries)
 		}
