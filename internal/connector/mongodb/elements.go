@@ -3,6 +3,7 @@ package mongodb
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -65,6 +66,12 @@ func appendJSON(dst []byte, value bsoncore.Value, depth int) (_ []byte, err erro
 		return append(dst, "null"...), nil
 	case bsoncore.TypeEmbeddedDocument, bsoncore.TypeArray:
 		return appendNested(dst, value, depth+1)
+	case bsoncore.TypeDBPointer: // whose name the driver does not escape
+		name, id, ok := value.DBPointerOK()
+		if dst, err = jsontext.AppendQuote(append(dst, `{"$dbPointer":{"$ref":`...), name); err != nil || !ok {
+			return dst, errDamaged
+		}
+		return fmt.Appendf(dst, `,"$id":{"$oid":"%x"}}}`, id), nil
 	case bsoncore.TypeDouble:
 		if f, start := value.Double(), len(dst); !math.IsNaN(f) && !math.IsInf(f, 0) {
 			if dst = vector.AppendFloatText(dst, f, 64); !bytes.ContainsAny(dst[start:], ".e") {
@@ -74,8 +81,12 @@ func appendJSON(dst []byte, value bsoncore.Value, depth int) (_ []byte, err erro
 		}
 	}
 	wrapped, err := bson.MarshalExtJSON(bson.D{{Key: "", Value: bson.RawValue{Type: bson.Type(value.Type), Value: value.Data}}}, true, false)
-	if err != nil {
+	if err != nil || value.Type == bsoncore.TypeCodeWithScope && !jsontext.Value(wrapped).IsValid() { // a scope may hold such a pointer
 		return dst, errDamaged
+	}
+	// The driver writes this escape in place of a byte that is not UTF-8, and for nothing else.
+	if replaced := []byte(`\ufffd`); bytes.Contains(wrapped, replaced) && bytes.Contains(bytes.ReplaceAll(wrapped, []byte(`\\`), nil), replaced) {
+		return dst, errors.New("some of its code, a symbol or a pattern is not UTF-8")
 	}
 	return append(dst, wrapped[len(`{"":`):len(wrapped)-1]...), nil
 }

@@ -20,6 +20,8 @@ func FuzzBSONToJSONAndBack(f *testing.F) {
 		}
 		f.Add([]byte(document))
 	}
+	f.Add([]byte("0000\r\x00\x04\x00\x00\x00\x8000\x000"))           // code that is not UTF-8
+	f.Add([]byte("0000\f\x00\x04\x00\x00\x000\"0\x000000000000000")) // a pointer with a quote
 	f.Fuzz(func(t *testing.T, document []byte) {
 		text, err := appendJSON(nil, bsoncore.Value{Type: bsoncore.TypeEmbeddedDocument, Data: document}, 0)
 		if err != nil {
@@ -28,6 +30,7 @@ func FuzzBSONToJSONAndBack(f *testing.F) {
 		if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 			t.Fatalf("%q is not JSON", text)
 		}
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte(`\u2028`), []byte("\u2028")), []byte(`\u2029`), []byte("\u2029")) // which only the driver escapes
 		v := vector.New(named("object"))
 		v.AppendBytes(text)
 		back, kind, err := new(fromJSON).encode(nil, v, 0)
