@@ -31,7 +31,6 @@ bench: build
 # make dist PLATFORMS=linux_amd64 VERSION=v1.2.3
 PLATFORMS = linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 VERSION  := $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-g$$(git describe --always --dirty 2>/dev/null || echo unknown))
-NFPM      = go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.49.2
 
 HOST     = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 RELEASE  = intact_$(VERSION:v%=%)
@@ -68,4 +67,4 @@ dist/$(RELEASE)_%.zip: dist/%/intact dist/share
 	cd dist && zip -qr $(@F) $(RELEASE)_$* && rm -r $(RELEASE)_$*
 
 dist/$(RELEASE)_%.deb: dist/%/intact dist/share
-	ARCH=$(*:linux_%=%) VERSION=$(subst -,+,$(VERSION:v%=%)) $(NFPM) package --config packaging/nfpm.yaml --target $@
+	packaging/deb.sh $(*:linux_%=%) $(subst -,+,$(VERSION:v%=%)) $@

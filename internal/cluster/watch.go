@@ -133,8 +133,11 @@ func (w *watch) guard(ctx context.Context) error {
 func (w *watch) showHeartbeats(ctx context.Context) (latest time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	description, err := w.client.DescribeWorkflowExecution(ctx, w.run.GetID(), w.run.GetRunID())
-	for _, pending := range description.GetPendingActivities() {
+	description, err := w.client.DescribeWorkflow(ctx, w.run.GetID(), w.run.GetRunID())
+	if err != nil {
+		return latest, err
+	}
+	for _, pending := range description.RawResponse.GetPendingActivities() {
 		var now status
 		if converter.GetDefaultDataConverter().FromPayloads(pending.HeartbeatDetails, &now) == nil {
 			w.mirror.show(now)
@@ -143,7 +146,7 @@ func (w *watch) showHeartbeats(ctx context.Context) (latest time.Time, err error
 			latest = at
 		}
 	}
-	return latest, err
+	return latest, nil
 }
 
 func (w *watch) ping(ctx context.Context) bool {
