@@ -70,6 +70,17 @@ func TestTheLatestRecordWinsAndDeletesNeedAPolicy(t *testing.T) {
 	r.expectLanded("v", "new", "back")
 }
 
+func TestATombstonePassesAFilterAndATransform(t *testing.T) {
+	r := newRig(t)
+	client := r.client()
+	merge := r.fetch("events", "--strategy", "incremental_merge", "--unique-key", "id", "--delete-policy", "hard_delete", "--filter", "v <> 'b'", "--transforms", "v=upper(v)")
+	r.produce(client, `1={"id":1,"v":"a"}`, `2={"id":2,"v":"b"}`, `3={"id":3,"v":"c"}`)
+	r.intact(0, merge)
+	r.produce(client, "1")
+	r.intact(0, merge)
+	r.expectLanded("v", "C")
+}
+
 func TestOffsetsLostToRetentionAreAnError(t *testing.T) {
 	r := newRig(t)
 	client := r.client()

@@ -51,7 +51,9 @@ func spell(t types.Type) string {
 		}
 		return spell(types.NewDecimal(t.Digits(), 0))
 	case types.Decimal:
-		return spellDecimal(t)
+		if !t.Unbounded() && t.Precision <= maxPrecision {
+			return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+		}
 	case types.Float:
 		return "double"
 	case types.Text:
@@ -68,14 +70,4 @@ func spell(t types.Type) string {
 		return "object"
 	}
 	return ""
-}
-
-// spellDecimal keeps SQL's usual widest decimals as numbers, guarded at the digits of
-// a Decimal128, as long as that leaves room for ordinary values before the point.
-func spellDecimal(t types.Type) string {
-	const usualPrecision, usualScale = 38, 18
-	if t.Unbounded() || t.Precision > maxPrecision && (t.Precision > usualPrecision || t.Scale > usualScale) {
-		return ""
-	}
-	return fmt.Sprintf("decimal(%d,%d)", min(t.Precision, maxPrecision), t.Scale)
 }

@@ -31,8 +31,7 @@ func nativeValues(r rig) {
 		INSERT INTO t VALUES (1, -0.10, `+digits+`, `+digits+`, '\x00ff', '01020304-0506-0708-090a-0b0c0d0e0f10', '1970-01-02',
 			'1970-01-01 00:00:00.001Z', '1970-01-01 00:00:01', '2024-03-10 02:30:00.000001Z', '2024-03-10 02:30:00.999999', '23:59:59.000001', 0.5, '{"a": [1, 2.5, null]}', '', true);
 		INSERT INTO t (id) VALUES (2)`)
-	r.says(r.intact(1, "copy", r.pg.URL, r.mongo.URL), "wide", digits)
-	r.copy(r.pg.URL, r.mongo.URL, "--type", "wide=string", "--verify")
+	r.copy(r.pg.URL, r.mongo.URL, "--verify")
 	r.equal(r.mongo.Export(r, "t")[:1], []string{`{"_id":{"$numberLong":"1"},"id":{"$numberLong":"1"},"total":{"$numberDecimal":"-0.10"},"wide":"` + digits + `","free":"` + digits + `",` +
 		`"bytes":{"$binary":{"base64":"AP8=","subType":"00"}},"u":{"$binary":{"base64":"AQIDBAUGBwgJCgsMDQ4PEA==","subType":"04"}},"day":{"$date":{"$numberLong":"86400000"}},` +
 		`"ms":{"$date":{"$numberLong":"1"}},"clock":{"$date":{"$numberLong":"1000"}},"us":"2024-03-10 02:30:00.000001+00:00","clock_us":"2024-03-10 02:30:00.999999","hour":"23:59:59.000001",` +

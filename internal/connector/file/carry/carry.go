@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
@@ -86,16 +87,16 @@ func (inc Increment) carryTypes(ctx context.Context, selection connector.Selecti
 			open[column.Name] = column.Type
 		}
 	}
-	if len(declared)+len(open) == 0 {
+	if len(declared)+len(open) == 0 && (!inc.Sparse || inc.Before == nil) {
 		return selection, nil
 	}
 	maps.Copy(declared, selection.Declared)
 	selection.Declared = declared
 	columns, _, err := inc.Table.Describe(ctx, selection)
 	if inc.Sparse && err == nil {
-		for name, t := range open {
-			if columns.Index(name) < 0 {
-				declared[name] = t
+		for _, earlier := range inc.Before {
+			if columns.Index(earlier.Name) < 0 && !strings.HasPrefix(earlier.Name, connector.OwnPrefix) && declared[connector.WholeJSON].Kind == 0 {
+				declared[earlier.Name] = earlier.Type
 			}
 		}
 	}
