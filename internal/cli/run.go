@@ -79,6 +79,7 @@ func (a *app) withTables(ctx context.Context, m *manifest.Manifest, only []strin
 }
 
 func limitMemory(m *manifest.Manifest) {
+	shedPages()
 	// The program's own pages count toward the budget too.
 	const programBytes = 52 << 20
 	budget := int64(cmp.Or(m.Memory, engine.DefaultMemory))
