@@ -42,8 +42,8 @@ func explain(ctx context.Context, err error) error {
 		return fault.Fail("%s", parts[1]).Fix("A collection has each _id once, and for good. Merge by _id, or give that column another name with rename.")
 	}
 	cause := err
-	if bulk, ok := errors.AsType[mongo.BulkWriteException](err); ok && len(bulk.WriteErrors) > 0 { // which would list thousands
-		cause = bulk.WriteErrors[0].WriteError
+	if bulk, ok := errors.AsType[mongo.WriteException](err); ok && len(bulk.WriteErrors) > 0 { // which would list thousands
+		cause = bulk.WriteErrors[0]
 	}
 	for code, known := range adviceByCode {
 		if hasCode(cause, code) {

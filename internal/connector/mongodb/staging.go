@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/intact-el/intact/internal/connector"
 	"github.com/intact-el/intact/internal/connector/file/format"
@@ -18,7 +19,7 @@ import (
 	"github.com/intact-el/intact/internal/vector"
 )
 
-// maxDocumentBytes leaves room for an _id that the driver adds.
+// maxDocumentBytes leaves room for an _id that the server adds.
 const maxDocumentBytes = 16<<20 - 17
 
 type staging struct {
@@ -116,42 +117,61 @@ func (s staging) Seal(ctx context.Context) (int64, error) {
 
 type writer struct {
 	staging
-	ctx       context.Context
-	rows      *rowEncoder
-	data      []byte
-	documents []bson.Raw
+	ctx      context.Context
+	rows     *rowEncoder
+	document []byte
+	// list has the elements of an array of count documents.
+	list  []byte
+	count int64
 }
 
 func (s staging) Writer(ctx context.Context) (connector.Writer, error) {
 	return &writer{staging: s, ctx: ctx, rows: newRowEncoder(s.load)}, nil
 }
 
-func (w *writer) encode(batch *vector.Batch) (err error) {
-	w.data, w.documents = w.data[:0], w.documents[:0]
-	for row := range batch.Rows {
-		start := len(w.data)
-		if w.data, err = w.rows.append(w.data, batch, row); err == nil && len(w.data)-start > maxDocumentBytes {
-			err = fmt.Errorf("it has %d bytes, and a document at most 16 MiB", len(w.data)-start)
-		}
-		if err != nil {
-			key := w.load.Key
-			if w.load.Transient {
-				key = w.sink.keyOf(w.load.Target)
-			}
-			return fault.Fail("the row %s cannot be a document: %w", format.Layout{Columns: w.load.Columns, Key: key}.Identify(batch, row), err).
-				Fix("Leave it out with where, or its column with exclude_columns. JSON can also land as text, with --type COLUMN=string.")
-		}
-		w.documents = append(w.documents, w.data[start:])
-	}
-	return nil
-}
+// commandBytes keeps a command below the size of one document, and below 100,000 of the smallest.
+const commandBytes = 1 << 20
 
 func (w *writer) Write(batch *vector.Batch) error {
-	if err := w.encode(batch); err != nil {
-		return err
+	for row := range batch.Rows {
+		if err := w.encode(batch, row); err != nil {
+			return err
+		}
+		if len(w.list)+len(w.document) > commandBytes {
+			if err := w.insert(); err != nil {
+				return err
+			}
+		}
+		w.list = strconv.AppendInt(append(w.list, byte(bsoncore.TypeEmbeddedDocument)), w.count, 10)
+		w.list, w.count = append(append(w.list, 0), w.document...), w.count+1
 	}
-	_, err := w.sink.collection(w.load.Staging).InsertMany(w.ctx, w.documents, options.InsertMany().SetOrdered(false))
-	return explain(w.ctx, err)
+	return w.insert()
+}
+
+func (w *writer) encode(batch *vector.Batch, row int) (err error) {
+	if w.document, err = w.rows.append(w.document[:0], batch, row); err == nil && len(w.document) > maxDocumentBytes {
+		err = fmt.Errorf("it has %d bytes, and a document at most 16 MiB", len(w.document))
+	}
+	if err == nil {
+		return nil
+	}
+	key := w.load.Key
+	if w.load.Transient {
+		key = w.sink.keyOf(w.load.Target)
+	}
+	return fault.Fail("the row %s cannot be a document: %w", format.Layout{Columns: w.load.Columns, Key: key}.Identify(batch, row), err).
+		Fix("Leave it out with where, or its column with exclude_columns. JSON can also land as text, with --type COLUMN=string.")
+}
+
+// insert sends its own command, since InsertMany decodes and encodes each document again.
+func (w *writer) insert() error {
+	if w.count == 0 {
+		return nil
+	}
+	documents := bson.RawValue{Type: bson.TypeArray, Value: bsoncore.BuildDocument(nil, w.list)}
+	w.list, w.count = w.list[:0], 0
+	command := bson.D{{Key: "insert", Value: w.load.Staging.Name}, {Key: "documents", Value: documents}, {Key: "ordered", Value: false}}
+	return explain(w.ctx, w.sink.db(w.load.Staging).RunCommand(w.ctx, command).Err())
 }
 
 func (*writer) Commit() error { return nil }
