@@ -179,5 +179,5 @@ func (p *Pool) AcquireUpTo(ctx context.Context, n int) ([]*Conn, error) {
 		}
 		all = append(all, c)
 	}
-	return all, nil
+	return all, nil //nolint:nilerr // a server may allow fewer than were asked for
 }

@@ -110,10 +110,9 @@ func recordPrefix(topic string, kind connector.RecordKind) string {
 	return topic + "/" + string(kind) + "/"
 }
 
-const (
-	notesKind    connector.RecordKind = "topic"
-	notesVersion                      = 1
-)
+const notesKind connector.RecordKind = "topic"
+
+const notesVersion = 1
 
 // notes are what the sink remembers of a topic for itself.
 type notes struct {

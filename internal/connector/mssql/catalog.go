@@ -102,10 +102,10 @@ func (d *described) learnIndexes(ctx context.Context, c *sqlconn.Conn) error {
 // storedType spells a type from its base name, its own name, and its bytes, precision and scale.
 func storedType(facts []string) string {
 	name, bytes, precision, scale := strings.ToLower(facts[0]), number(facts[2]), facts[3], facts[4]
-	switch own := strings.ToLower(facts[1]); {
-	case own == "vector": // stored as varbinary, after a header of 8 bytes
+	switch own := strings.ToLower(facts[1]); own {
+	case "vector": // stored as varbinary, after a header of 8 bytes
 		return fmt.Sprintf("vector(%d)", (bytes-8)/4)
-	case own == "json":
+	case "json":
 		return own
 	}
 	switch name {

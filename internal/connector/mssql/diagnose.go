@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/microsoft/go-mssqldb/msdsn"
 
@@ -40,11 +41,11 @@ func (s sink) checkRights(ctx context.Context, name connector.TableName) error {
 		return fault.Refuse("the database is read-only").Fix("Connect to the primary replica.")
 	}
 	schema := s.qualified(name).Schema
-	query := "SELECT HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'CREATE TABLE')"
+	tests := []string{"HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'CREATE TABLE')"}
 	for _, privilege := range []string{"ALTER", "SELECT", "INSERT", "UPDATE", "DELETE"} {
-		query += fmt.Sprintf(", CASE WHEN SCHEMA_ID(%s) IS NOT NULL THEN HAS_PERMS_BY_NAME(%s, 'SCHEMA', '%s') END", quoteText(schema), quoteText(quoteName(schema)), privilege)
+		tests = append(tests, fmt.Sprintf("CASE WHEN SCHEMA_ID(%s) IS NOT NULL THEN HAS_PERMS_BY_NAME(%s, 'SCHEMA', '%s') END", quoteText(schema), quoteText(quoteName(schema)), privilege))
 	}
-	granted, err := s.Texts(ctx, query)
+	granted, err := s.Texts(ctx, "SELECT "+strings.Join(tests, ", "))
 	if err == nil && slices.Contains(granted[0], "0") {
 		return fault.Refuse("the user lacks a privilege that is needed to stage and publish tables in the schema %q", schema).
 			Fix("GRANT CREATE TABLE TO the user, and GRANT ALTER, SELECT, INSERT, UPDATE, DELETE ON SCHEMA::%s.", quoteName(schema))

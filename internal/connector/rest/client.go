@@ -104,13 +104,13 @@ func (c *client) refused(p page) error {
 	const longestShown = 200
 	said := strings.Join(strings.Fields(c.signer.hide(string(p.body[:min(len(p.body), 64<<10)]))), " ")
 	failure := fault.Fail("%s answered %d %s: %.*q", shown(p.address), p.status, http.StatusText(p.status), longestShown, said)
-	switch {
-	case p.status == http.StatusUnauthorized || p.status == http.StatusForbidden:
+	switch p.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
 		if !sameOrigin(p.address, c.signer.origin) {
 			return failure.Fix("Credentials are sent only to the address's own host. If this one is the API, put it in the address.")
 		}
 		return failure.Fix("Check source.options.auth.")
-	case p.status == http.StatusTooManyRequests:
+	case http.StatusTooManyRequests:
 		return failure.Fix("Run again later, or set source.options.rate_limit.")
 	}
 	return failure

@@ -4,6 +4,7 @@ package broker
 import (
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -34,11 +35,7 @@ func Start(t testing.TB, options ...kfake.Opt) *Broker {
 
 // URL is the address as intact takes it, with the registry and any further options, such as format=avro.
 func (b *Broker) URL(options ...string) string {
-	address := "kafka://" + b.Addr + "?schema_registry=" + url.QueryEscape(b.Registry.URL())
-	for _, option := range options {
-		address += "&" + option
-	}
-	return address
+	return "kafka://" + b.Addr + "?" + strings.Join(append(options, "schema_registry="+url.QueryEscape(b.Registry.URL())), "&")
 }
 
 // Consume returns a topic's committed records, sorted, each in a format of kcat's such as "%k=%s". A tombstone is NULL.
