@@ -2,6 +2,7 @@ package mongodb
 
 import (
 	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -158,4 +159,22 @@ func refusals(r rig) {
 		r.Error("the message has the whole value")
 	}
 	r.documents("t", `{"_id":1,"id":1,"v":"a"}`)
+}
+
+func killedHalfway(r rig) {
+	r.pg.Exec(r, `CREATE TABLE orders (id bigint PRIMARY KEY, total numeric(18,4), placed timestamp(6), note text);
+		INSERT INTO orders SELECT i, i / 7.0, timestamp '2024-01-01' + i * interval '1.000001 s', nullif(md5(i::text), md5('7')) FROM generate_series(1, 20000) i`)
+	proxy := testbed.Proxy(r, r.mongo.Addr)
+	cmd := exec.Command(testbed.Intact(r), "copy", r.pg.URL, strings.Replace(r.mongo.URL, r.mongo.Addr, proxy.Addr, 1))
+	if err := cmd.Start(); err != nil {
+		r.Fatal(err)
+	}
+	proxy.After(testbed.ToServer, 3<<19, func() { _ = cmd.Process.Kill() })
+	if err := cmd.Wait(); err == nil {
+		r.Fatal("it was not killed")
+	}
+	r.documents("orders")
+	r.copy(r.pg.URL, r.mongo.URL)
+	r.copy(r.mongo.URL, r.pg.URL, "--into", "back")
+	r.intact(0, "verify", r.pg.URL, r.pg.URL, "--table", "orders", "--into", "back")
 }
