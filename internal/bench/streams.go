@@ -104,8 +104,10 @@ func (b *bench) asApplications(ctx context.Context, db client.Database) error {
 			dates[c.name] = bson.M{"$toDate": "$" + c.name}
 		}
 	}
-	_, err = server.Database(db.Name).Collection("seeding").Aggregate(ctx, []bson.M{{"$set": dates}, {"$out": table}})
-	return errors.Join(err, server.Disconnect(ctx))
+	seeding := server.Database(db.Name).Collection("seeding")
+	_, err = seeding.Aggregate(ctx, []bson.M{{"$set": dates}, {"$out": table}})
+	// The flush keeps the server's own writing out of the first tool's time.
+	return errors.Join(err, seeding.Drop(ctx), server.Database("admin").RunCommand(ctx, bson.M{"fsync": 1}).Err(), server.Disconnect(ctx))
 }
 
 // seedAPI serves the workload in pages of JSON Lines, each with a link to the next.

@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	// fewestReaders make up for reading by the index, which costs the server 2.6 times what one scan does.
+	fewestReaders  = 3
 	partsPerReader = 4
 	samplesPerPart = 32
 	// mostSurveys bounds the times that a collection which keeps changing is surveyed.
@@ -55,7 +57,7 @@ func (s *source) Snapshot(ctx context.Context, read connector.Read) (_ connector
 		}
 	}
 	// A filter may be served by another index.
-	if snap.indexed && read.Readers > 1 && read.Where == "" {
+	if snap.indexed && read.Readers >= fewestReaders && read.Where == "" {
 		err = snap.divide(ctx, read.Readers*partsPerReader)
 	}
 	return snap, err
