@@ -34,7 +34,9 @@ var beds = []bed{
 	{"csv", "file", csvFolder},
 	{"rest", "rest", api},
 	{"kafka", "kafka", func(t *testing.T) place { return place{url: broker.Start(t).URL(), elsewhere: true} }},
-	{"mongodb", "mongodb", func(t *testing.T) place { return place{url: testbed.MongoDB(t).URL, monitored: true} }},
+	{"mongodb", "mongodb", func(t *testing.T) place {
+		return place{url: testbed.MongoDB(t).URL, monitored: true, impatience: "&serverSelectionTimeoutMS=100"}
+	}},
 	{"mssql", "mssql", database(testbed.MSSQL)},
 	{"oracle", "oracle", oracleSchema},
 	{"bigquery", "bigquery", bigQueryDataset},
@@ -88,6 +90,8 @@ type place struct {
 	elsewhere bool
 	// monitored is set where the driver has connections of its own, beside those that carry rows.
 	monitored bool
+	// impatience follows the url of a run that is to die, where its driver would wait for the server to come back.
+	impatience string
 }
 
 func database(open func(testing.TB) *testbed.DB) func(*testing.T) place {

@@ -215,7 +215,9 @@ func deathAfterAnyMessageIsMended(r refresh) {
 		if last < messages-lastMessages && last%stride != 0 {
 			continue
 		}
-		r.expectWhole(r.tapped(&wire{lastWrite: last}).call(r.Context(), r.arguments(allRows)...))
+		dying := r
+		dying.url += r.impatience
+		r.expectWhole(r.tapped(&wire{lastWrite: last}).call(r.Context(), dying.arguments(allRows)...))
 		if code, output := r.call(r.Context(), r.arguments(fewRows)...); code != 0 {
 			r.Fatalf("after death at message %d of %d, the next run gives exit code %d\n%s", last, messages, code, output)
 		}

@@ -23,6 +23,7 @@ import (
 const (
 	// oldestWire is that of MongoDB 5.0.
 	oldestWire = 13
+	wireOf6    = 17
 	// pointInTime is intact's own option.
 	pointInTime = "point_in_time"
 	farewell    = time.Second
@@ -32,6 +33,7 @@ type server struct {
 	client   *mongo.Client
 	database string
 	security connector.Finding
+	wire     int
 	// routed is set where the server is the router of a sharded cluster.
 	routed bool
 	// snapshots is set where reads are to see one point in time, which a standalone server cannot offer.
@@ -86,7 +88,7 @@ func open(ctx context.Context, config connector.Config) (*server, error) {
 	if hello.Wire < oldestWire {
 		return nil, errors.Join(fault.Refuse("intact needs MongoDB 5.0 or later"), s.Close())
 	}
-	s.routed = hello.Message == "isdbgrid"
+	s.wire, s.routed = hello.Wire, hello.Message == "isdbgrid"
 	s.snapshots, s.readPreference = snapshots && (hello.SetName != "" || s.routed), settings.ReadPreference
 	return s, nil
 }

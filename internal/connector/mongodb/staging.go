@@ -25,6 +25,7 @@ const maxDocumentBytes = 16<<20 - 17
 type staging struct {
 	sink sink
 	load connector.Load
+	uuid *bson.Binary
 }
 
 // Stage gives a collection that will take a target's place that target's validator and collation.
@@ -58,7 +59,7 @@ func (s sink) Stage(ctx context.Context, load connector.Load) (connector.Staging
 		l.set(column)
 		l.ForeignIDs = l.ForeignIDs || column.Name == connector.WholeJSON && column.Type.Kind == types.Opaque
 	}
-	return staging{s, load}, s.store(ctx, load.Target, l)
+	return staging{s, load, spec.UUID}, s.store(ctx, load.Target, l)
 }
 
 func (staging) Writers() int { return 0 }
@@ -171,6 +172,9 @@ func (w *writer) insert() error {
 	documents := bson.RawValue{Type: bson.TypeArray, Value: bsoncore.BuildDocument(nil, w.list)}
 	w.list, w.count = w.list[:0], 0
 	command := bson.D{{Key: "insert", Value: w.load.Staging.Name}, {Key: "documents", Value: documents}, {Key: "ordered", Value: false}}
+	if w.sink.wire >= wireOf6 { // or else the last insert of a run that has died could land in the next run's collection
+		command = append(command, bson.E{Key: "collectionUUID", Value: w.uuid})
+	}
 	return explain(w.ctx, w.sink.db(w.load.Staging).RunCommand(w.ctx, command).Err())
 }
 
