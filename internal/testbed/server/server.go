@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	mathrand "math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -146,11 +148,14 @@ func (s *Set) freePort() (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
-		listener, err := net.Listen("tcp", host+":0")
-		if err != nil {
+		// Linux gives outgoing connections the ports from 32768, so one of those could be gone before the server binds it.
+		port := 20000 + mathrand.N(12000)
+		listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		} else if err != nil {
 			return "", err
 		}
-		port := listener.Addr().(*net.TCPAddr).Port
 		if err := listener.Close(); err != nil {
 			return "", err
 		}
